@@ -1,0 +1,36 @@
+"""What users stored with a released version still opens."""
+
+import json
+import pickle
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from resemblance import belief
+from stored import objects
+
+RELEASE = Path(__file__).parent / "0.1.0"
+SCORES = json.loads((RELEASE / "scores.json").read_text())
+
+
+@pytest.fixture(scope="module")
+def old_measures():
+    return pickle.loads((RELEASE / "measures.pickle").read_bytes())
+
+
+@pytest.mark.parametrize("name", SCORES)
+def test_a_pickled_measure_keeps_its_scores(old_measures, name):
+    measure = old_measures[name]
+    np.testing.assert_allclose(objects.scores_of(measure), SCORES[name], rtol=1e-12, atol=1e-15)
+    np.testing.assert_allclose(objects.scores_of(measure.reversed()), np.transpose(SCORES[name]))
+    assert measure.name and measure.formula
+
+
+@pytest.mark.parametrize("name", objects.masses())
+def test_a_mass_in_json_opens_whole(name):
+    opened = belief.Mass.from_json((RELEASE / f"{name}.json").read_text())
+    built = objects.masses()[name]
+    assert opened.frame == built.frame
+    assert opened.to_dict() == pytest.approx(built.to_dict())
+    assert opened.conflict == pytest.approx(built.conflict)
