@@ -31,7 +31,7 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
 endif()
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS cpp/*.cpp)
-file(GLOB kernel_sources CONFIGURE_DEPENDS cpp/kernels/*.cpp)
+file(GLOB_RECURSE kernel_sources CONFIGURE_DEPENDS cpp/kernels/*.cpp)
 file(GLOB binding_sources CONFIGURE_DEPENDS cpp/bindings/*.cpp)
 list(REMOVE_ITEM sources ${kernel_sources} ${binding_sources})
 

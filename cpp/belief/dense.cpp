@@ -5,7 +5,7 @@
 
 #include <cmath>
 
-#include "kernels/moebius.hpp"
+#include "kernels/belief/moebius.hpp"
 
 namespace rs::belief {
 namespace {

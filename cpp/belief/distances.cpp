@@ -6,7 +6,7 @@
 #include "belief/columns.hpp"
 #include "belief/conjunction.hpp"
 #include "belief/dense.hpp"
-#include "kernels/moebius.hpp"
+#include "kernels/belief/moebius.hpp"
 
 namespace rs::belief {
 namespace {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "belief/focal.hpp"
-#include "kernels/belief.hpp"
+#include "kernels/belief/belief.hpp"
 
 namespace rs::belief {
 

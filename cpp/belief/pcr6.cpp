@@ -3,9 +3,9 @@
 #include <optional>
 
 #include "base/buffer.hpp"
+#include "base/quadrature.hpp"
 #include "belief/columns.hpp"
 #include "belief/shares.hpp"
-#include "fusion/quadrature.hpp"
 
 namespace rs::belief {
 namespace {

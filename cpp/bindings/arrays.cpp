@@ -1,4 +1,4 @@
-#include "kernels/arrays.hpp"
+#include "kernels/base/arrays.hpp"
 
 #include <algorithm>
 #include <cmath>

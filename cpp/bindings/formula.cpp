@@ -3,8 +3,8 @@
 #include <tuple>
 
 #include "bindings/support.hpp"
-#include "pairwise/evaluator.hpp"
-#include "pairwise/rowwise.hpp"
+#include "engine/evaluator.hpp"
+#include "engine/rowwise.hpp"
 
 namespace rs::bindings {
 namespace {

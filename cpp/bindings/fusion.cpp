@@ -1,8 +1,8 @@
 #include <numeric>
 #include <optional>
 
+#include "belief/fuse.hpp"
 #include "bindings/support.hpp"
-#include "fusion/fuse.hpp"
 
 namespace rs::bindings {
 namespace {

@@ -4,7 +4,7 @@
 #include <algorithm>
 
 #include "bindings/support.hpp"
-#include "pairwise/plan.hpp"
+#include "engine/plan.hpp"
 
 namespace rs::bindings {
 

@@ -1,10 +1,10 @@
 // Searches into new or given NumPy arrays.
 #pragma once
 
+#include "base/matrix_sink.hpp"
+#include "base/top_k.hpp"
 #include "bindings/support.hpp"
-#include "pairwise/base.hpp"
-#include "pairwise/matrix_sink.hpp"
-#include "pairwise/top_k.hpp"
+#include "engine/base.hpp"
 
 namespace rs::bindings {
 

@@ -5,7 +5,7 @@
 
 #include "bindings/operands.hpp"
 #include "bindings/searches.hpp"
-#include "pairwise/evaluator.hpp"
+#include "engine/evaluator.hpp"
 
 namespace rs::bindings {
 namespace {

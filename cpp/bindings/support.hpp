@@ -41,16 +41,19 @@ Array<T> to_array(const std::vector<T>& values) {
   return Array<T>(static_cast<py::ssize_t>(values.size()), values.data());
 }
 
-// The thread count (0 for all) and None or a function of the fraction done; see _jobs.py.
-using Job = std::pair<int, py::object>;
+// A long call's `threads=` and `progress=`; see _jobs.py.
+struct Job {
+  int threads;        // 0 for the default number
+  py::object report;  // None, or a function of the fraction done
+};
 
 // Calls work(runner) without the GIL. The work must not touch Python objects.
 template <class Work>
 auto run(const Job& job, const Work& work) {
-  Runner runner(job.first, [&job](double fraction) {
+  Runner runner(job.threads, [&job](double fraction) {
     const py::gil_scoped_acquire gil;
     if (PyErr_CheckSignals() != 0) throw py::error_already_set();
-    if (!job.second.is_none()) job.second(fraction);
+    if (!job.report.is_none()) job.report(fraction);
   });
   const py::gil_scoped_release released;
   return work(runner);
@@ -60,9 +63,9 @@ void register_arrays(py::module_ module);
 void register_belief(py::module_ module);
 void register_cases(py::module_ module);
 void register_formula(py::module_ module);
+void register_engine(py::module_ module);
 void register_fusion(py::module_ module);
 void register_neuromatrix(py::module_ module);
-void register_pairwise(py::module_ module);
 void register_recommend(py::module_ module);
 void register_relations(py::module_ module);
 void register_short_route(py::module_ module);

@@ -4,7 +4,7 @@
 #include <cstring>
 
 #include "base/buffer.hpp"
-#include "pairwise/top_k.hpp"
+#include "base/top_k.hpp"
 
 namespace rs {
 namespace {

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "base/parallel.hpp"
-#include "kernels/cases.hpp"
+#include "kernels/cases/cases.hpp"
 
 namespace rs {
 

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "base/parallel.hpp"
-#include "kernels/neuromatrix.hpp"
+#include "kernels/neuromatrix/neuromatrix.hpp"
 
 namespace rs::neuromatrix {
 

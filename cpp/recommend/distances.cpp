@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "base/buffer.hpp"
-#include "kernels/recommend.hpp"
+#include "kernels/recommend/recommend.hpp"
 
 namespace rs::recommend {
 namespace {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/parallel.hpp"
-#include "kernels/recommend.hpp"
+#include "kernels/recommend/recommend.hpp"
 
 namespace rs::recommend {
 

@@ -3,7 +3,7 @@
 
 #include <array>
 
-#include "kernels/recommend.hpp"
+#include "kernels/recommend/recommend.hpp"
 #include "recommend/neighbors.hpp"
 
 namespace rs::recommend {

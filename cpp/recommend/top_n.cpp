@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <vector>
 
-#include "pairwise/top_k.hpp"
+#include "base/top_k.hpp"
 
 namespace rs::recommend {
 namespace {

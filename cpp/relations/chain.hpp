@@ -12,7 +12,7 @@
 
 #include "base/buffer.hpp"
 #include "base/parallel.hpp"
-#include "kernels/relations.hpp"
+#include "kernels/relations/relations.hpp"
 
 namespace rs::relations {
 

@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include "base/buffer.hpp"
-#include "kernels/relations.hpp"
+#include "kernels/relations/relations.hpp"
 
 namespace rs::relations {
 namespace {

@@ -4,8 +4,8 @@
 #include <algorithm>
 #include <cstring>
 
-#include "kernels/relations.hpp"
-#include "pairwise/panels.hpp"
+#include "base/panels.hpp"
+#include "kernels/relations/relations.hpp"
 
 namespace rs::relations {
 

@@ -107,6 +107,14 @@ def _is_number_type(kind: type) -> bool:
     return issubclass(kind, np.bool_ | type(None)) or (issubclass(kind, numbers.Number) and real)
 
 
+def rounding_noise(dtype: Any) -> float:
+    """How far, as a share of their scale, earlier arithmetic may have moved values of this type."""
+    dtype = np.dtype(dtype)
+    if dtype.kind != "f":
+        return 0.0
+    return 1e-9 if dtype.itemsize >= 8 else 1e-5
+
+
 def one_of(value: Any, name: str, choices: Collection[str]) -> str:
     """The choice that `value` names, whatever its case and outer spaces."""
     if isinstance(value, str) and (choice := value.strip().lower()) in choices:
@@ -131,10 +139,17 @@ def real_number(
     most: float = math.inf,
     above: float = -math.inf,
 ) -> float:
-    """`value` as a finite float in [least, most] that is greater than `above`."""
+    """`value` as a finite float in [least, most] that is greater than `above`.
+
+    Between two bounds, a value that rounding has pushed just past one is taken to be on it.
+    """
     if not isinstance(value, float | numbers.Real):
         raise TypeError(f"{name} must be a number, not {value!r}")
     number = float(value)
+    if not least <= number <= most and math.isfinite(span := most - least):
+        bound = least if number < least else most
+        if abs(number - bound) <= span * rounding_noise(getattr(value, "dtype", float)):
+            number = float(bound)
     for fails, need in (
         (not math.isfinite(number), "finite"),
         (number < least, f"at least {least:g}"),

@@ -1,30 +1,27 @@
 """The `threads=` and `progress=` options of every long call."""
 
-from collections.abc import Callable
-from typing import Any, TypeAlias
+from typing import Any
 
+from ._core import Job as Job
 from ._inputs import whole_number
 
-Job: TypeAlias = tuple[int, Callable[[float], None] | None]
-"""What compiled calls take: a thread count (0 for all) and who is told the fraction done."""
-
+ALL_THREADS, ONE_THREAD = Job(), Job(threads=1)
 _MOST_THREADS = 1024
 
 
 def quiet_job(threads: int | None) -> Job:
     """A job without a progress bar."""
     if threads is None:
-        return 0, None
-    return min(whole_number(threads, "threads", least=1), _MOST_THREADS), None
+        return ALL_THREADS
+    return Job(min(whole_number(threads, "threads", least=1), _MOST_THREADS))
 
 
 def part_of(job: Job, start: float, stop: float) -> Job:
     """A job that moves the bar of `job` from `start` to `stop`."""
-    threads, report = job
-    if report is None:
+    if (report := job.report) is None:
         return job
     report(start)
-    return threads, lambda fraction: report(start + fraction * (stop - start))
+    return Job(job.threads, lambda fraction: report(start + fraction * (stop - start)))
 
 
 class running:
@@ -41,7 +38,7 @@ class running:
             self._bar = tqdm(
                 desc=label, total=1.0, bar_format="{l_bar}{bar}| {elapsed}<{remaining}"
             )
-            self._job = self._job[0], self._report
+            self._job = Job(self._job.threads, self._report)
 
     def _report(self, fraction: float) -> None:
         self._bar.update(max(0.0, min(fraction, 1.0) - self._bar.n))

@@ -148,7 +148,7 @@ def test_an_index_answers_as_the_functions_do(rng, layout):
 def test_a_query_repacks_nothing(rng, monkeypatch):
     B = rng.random((50, 40)) < 0.3
     index = rs.Index(rs.Bits.from_dense(B), measure=m.jaccard)
-    monkeypatch.delattr(_core.pairwise, "DoubleBase")
+    monkeypatch.delattr(_core.engine, "DoubleBase")
     for query in (B[7], B[7].astype(int), rs.Bits.from_dense(B)[7]):
         assert index.nearest(query, k=1).indices.tolist() == [[7]]
 

@@ -29,10 +29,10 @@ def test_distances_match_the_reference(isa, rng, users, items, levels):
     table = rng.dirichlet(np.ones(levels), 50)
     cells = rng.integers(50, size=(users, items), dtype=np.int32)
     logs, expected = np.log(table).astype(np.float32), reference.chan_darwiche(table[cells])
-    found = _core.recommend.distances(cells, logs, cells, logs, (2, None))
+    found = _core.recommend.distances(cells, logs, cells, logs, _core.Job(2))
     np.testing.assert_allclose(found, expected, rtol=1e-5)
     np.testing.assert_array_equal(found, found.T)
-    last = _core.recommend.distances(cells[-1:].copy(), logs, cells, logs, (1, None))
+    last = _core.recommend.distances(cells[-1:].copy(), logs, cells, logs, _core.Job(1))
     np.testing.assert_array_equal(last, found[-1:])
 
 

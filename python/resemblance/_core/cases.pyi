@@ -1,7 +1,7 @@
 from typing import Any
 
+from resemblance._core import Job
 from resemblance._inputs import Array
-from resemblance._jobs import Job
 
 def retrieve(
     queries: list[list[tuple[Any, float]]], rows: int, k: int, skip_missing: bool, job: Job, /

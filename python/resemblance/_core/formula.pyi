@@ -1,7 +1,7 @@
 from collections.abc import Sequence
 
+from resemblance._core import Job
 from resemblance._inputs import Array
-from resemblance._jobs import Job
 
 class OutOfRange(Exception):
     """Its arguments are the row, the column, the value and the two ends of the range."""

@@ -1,7 +1,7 @@
 from typing import Any, TypeAlias
 
+from resemblance._core import Job
 from resemblance._inputs import Array
-from resemblance._jobs import Job
 
 SUM_TOLERANCE: float
 _Fused: TypeAlias = tuple[int, Array, Any, Any]

@@ -1,7 +1,7 @@
 """Tables and vectors are uint8 positions on the scale, with 255 for a missing pair."""
 
+from resemblance._core import Job
 from resemblance._inputs import Array
-from resemblance._jobs import Job
 
 _Cooling = tuple[int, int, float, float]
 _Plan = tuple[_Cooling, _Cooling, _Cooling, int, int, int, int]

@@ -1,7 +1,7 @@
 from typing import TypeAlias
 
+from resemblance._core import Job
 from resemblance._inputs import Array
-from resemblance._jobs import Job
 
 _Sparse: TypeAlias = tuple[Array, Array, Array, int]
 _Side: TypeAlias = tuple[Array, Array, Array, float]

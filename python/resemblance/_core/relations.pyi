@@ -1,5 +1,5 @@
+from resemblance._core import Job
 from resemblance._inputs import Array
-from resemblance._jobs import Job
 
 def compose(a: Array, b: Array, tnorm: int, negative: bool, job: Job, /) -> Array: ...
 def close_directed(s: Array, tnorm: int, negative: bool, job: Job, /) -> Array: ...

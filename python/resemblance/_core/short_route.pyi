@@ -1,5 +1,5 @@
+from resemblance._core import Job
 from resemblance._inputs import Array
-from resemblance._jobs import Job
 
 from .formula import Plan
 

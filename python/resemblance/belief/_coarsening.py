@@ -67,7 +67,7 @@ class Coarsening:
         """The node that holds every hypothesis."""
         lefts, rights = self._weights.tolist()
 
-        # Slots and splits are numbered as in cpp/kernels/fusion_bintree.hpp.
+        # Slots and splits are numbered as in cpp/kernels/belief/fusion_bintree.hpp.
         def node(leaves: Any, slot: int, step: int, weight: float, mass: float) -> CoarseningNode:
             if len(leaves) == 1:
                 return CoarseningNode(leaves, weight, mass, ())

@@ -6,7 +6,7 @@ import numpy as np
 
 from .. import _core
 from .._inputs import Array, one_of
-from .._jobs import Job, running
+from .._jobs import ONE_THREAD, Job, running
 from .._machine import TooLargeError, require_memory
 from ._mass import Mass, checked_mass, checked_masses, require_proper
 
@@ -29,7 +29,7 @@ def distance(mass: Mass, other: Mass, *, metric: str = "interval") -> float:
     checked_mass(other, "other", checked_mass(mass, "mass").frame)
     _require_comparable(mass, "mass", metric)
     _require_comparable(other, "other", metric)
-    return float(_matrix([mass], [other], metric, (1, None))[0, 0])
+    return float(_matrix([mass], [other], metric, ONE_THREAD)[0, 0])
 
 
 def distances(

@@ -8,6 +8,7 @@ import numpy as np
 
 from .. import _core
 from .._inputs import Array, is_pandas, numeric_array, real_number, refuse_cells
+from .._jobs import ONE_THREAD
 from ._bitsets import rows_of, rows_of_flags
 from ._frame import Frame, Proposition, abridged
 from ._mass import Mass
@@ -38,7 +39,7 @@ def _checked(values: Any, count: int, keys: Any = None, total: float = 1.0) -> A
 
 
 def _collected(frame: Frame, sets: Array, masses: Array, lost: bool = False) -> Mass:
-    return Mass(frame, _core.belief.collect([(sets, masses)], frame._size, (1, None)), lost=lost)
+    return Mass(frame, _core.belief.collect([(sets, masses)], frame._size, ONE_THREAD), lost=lost)
 
 
 def read_mass(frame: Frame, masses: Any) -> Mass:

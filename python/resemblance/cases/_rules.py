@@ -11,12 +11,12 @@ from ._columns import Categories, Column, Quantities
 from ._criteria import Criterion
 from ._values import DATE, DURATION, NUMBER, as_number, key_of, kind_of
 
-# Fall in cpp/kernels/cases.hpp.
+# Fall in cpp/kernels/cases/cases.hpp.
 STEP, RATIO, LINEAR = range(3)
 
 
 class Rule(NamedTuple):
-    """Score 1 from `low` to `high`, and fall outside. See Criterion in cpp/kernels/cases.hpp."""
+    """Score 1 from `low` to `high`, and fall outside. See Criterion in the kernels."""
 
     cells: Array
     offset: float

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from .._core.short_route import Doubles as ShortRoute
+from .._jobs import ONE_THREAD
 from ._paired import score_paired
 from ._plan import Plan
 from .formula import Node, steps_in
@@ -54,7 +55,7 @@ class BareMeasure:
                     f"{rows.name} has {rows.count} rows, but a measure is called on one pair; "
                     "see pairwise and paired"
                 )
-        result = score_paired(self, first, second, None, (1, None))[0]
+        result = score_paired(self, first, second, None, ONE_THREAD)[0]
         return result if result.dtype == FLOAT32 else float(result)
 
 

@@ -20,7 +20,7 @@ class Operand(NamedTuple):
 
 
 class Call(NamedTuple):
-    """A fold of cpp/kernels/folds.hpp."""
+    """A fold of cpp/kernels/engine/folds.hpp."""
 
     kind: str
     power: float

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from .._core import pairwise as compiled
+from .._core import engine as compiled
 from .._core.formula import OutOfRange
 from .._inputs import Array
 from .._jobs import Job

@@ -11,7 +11,7 @@ from .formula import Node, swapped, walk
 from .program import compile_program
 from .steps import Precentre, Require
 
-# In the order of cpp/kernels/folds.hpp.
+# In the order of cpp/kernels/engine/folds.hpp.
 _KINDS = ("dot", "minimum", "gap", "vector_parts", "fuzzy_parts")
 # Folds whose first output is another fold.
 _WIDER = {"dot": "vector_parts", "minimum": "fuzzy_parts"}

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from .._core import active_isa
-from .._core import pairwise as compiled
+from .._core import engine as compiled
 from .._core.formula import OutOfRange
 from .._inputs import Array, labelled, real_number, whole_number
 from .._jobs import Job, part_of
@@ -47,7 +47,7 @@ class Search:
                     setup.operands(self.y, job),
                     self.y.count,
                     self._one_query,
-                    (job[0], None),
+                    Job(job.threads),
                 )
                 self._packed[key] = base
         except NeedsDoubles:

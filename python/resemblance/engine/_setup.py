@@ -33,7 +33,7 @@ class Setup(NamedTuple):
         return self._replace(working=FLOAT64)
 
     def operands(self, rows: Rows, job: Job) -> list[Any]:
-        return Side(rows, self.plan, self.working, (job[0], None)).operands()
+        return Side(rows, self.plan, self.working, Job(job.threads)).operands()
 
 
 def result_type(dtype: Any, name: str = "dtype") -> np.dtype[Any]:

@@ -23,7 +23,7 @@ class Row(NamedTuple):
 
 
 class Node:
-    """An operation on `args` with constant `params`; cpp/kernels/formula.hpp lists them.
+    """An operation on `args` with constant `params`; cpp/kernels/engine/formula.hpp lists them.
 
     The leaves are "constant", "variable", "width" (the weight of a row's features) and "sum".
     Nodes are equal if they round alike, so a + b equals b + a but sums do not reassociate.

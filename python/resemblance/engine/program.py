@@ -6,9 +6,10 @@ import numpy as np
 
 from .._core import formula as compiled
 from .._inputs import Array
+from .._jobs import ONE_THREAD
 from .formula import Node, variable, walk
 
-# In the order of cpp/kernels/formula.hpp.
+# In the order of cpp/kernels/engine/formula.hpp.
 _OPS = (
     *("copy", "add", "subtract", "multiply", "divide", "minimum", "maximum", "power", "sqrt"),
     *("exp", "log", "abs", "less", "equal", "where", "ratio", "ratio_of_totals", "cosine"),
@@ -56,4 +57,4 @@ def evaluate(root: Node, variables: Array) -> Array:
     """The formula on each column of `variables`, whose row i is variable i."""
     leaves = {variable(i): i for i in range(len(variables))}
     program = compile_program(root, leaves, len(variables))
-    return program.evaluate(np.ascontiguousarray(variables), (1, None))
+    return program.evaluate(np.ascontiguousarray(variables), ONE_THREAD)

@@ -84,7 +84,7 @@ class Similarities:
         self._base, self._shrinkage = base, shrinkage
         self._square: Array | None = None
         if base.shape[0] ** 2 <= _AT_FIT:
-            self._square = pairwise(base, measure=corated(shrinkage), threads=job[0] or None)
+            self._square = pairwise(base, measure=corated(shrinkage), threads=job.threads or None)
 
     def __getstate__(self) -> dict[str, Any]:
         square = self._square if self._base.shape[0] ** 2 <= _AT_FIT else None
@@ -96,7 +96,7 @@ class Similarities:
 
     def to(self, rows: Sparse, job: Job) -> Array:
         """The similarity of each of `rows` to each row of the base."""
-        return self._index.pairwise(rows, threads=job[0] or None)
+        return self._index.pairwise(rows, threads=job.threads or None)
 
     @property
     def could_keep_all(self) -> bool:

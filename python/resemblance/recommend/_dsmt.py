@@ -110,7 +110,7 @@ class _Fit(PredictingFit):
         shared = who.shared[:, users, items] * ((users >= 0) & (items >= 0))
         guesses, telling, cases = self.fill_in.guesses(np.maximum(items, 0), shared, job)
         sources[:, 1], reliability[:, 1] = guesses[cases], telling[cases]
-        fused = fuse(sources, rule=self.rule, reliability=reliability, threads=job[0] or None)
+        fused = fuse(sources, rule=self.rule, reliability=reliability, threads=job.threads or None)
         probabilities = np.where(
             reliability.sum(axis=1, keepdims=True) > 0, fused.probabilities, self.prior
         )
@@ -127,7 +127,9 @@ class _Fit(PredictingFit):
             soft *= (1 - flat)[..., None]
             soft += (flat / len(self.soft))[..., None]
             reliability = reliability > 0
-        masses = fuse(soft, rule=self.rule, reliability=reliability, threads=job[0] or None).masses
+        masses = fuse(
+            soft, rule=self.rule, reliability=reliability, threads=job.threads or None
+        ).masses
         total = masses.sum(axis=1, keepdims=True)
         return masses / np.where(total > 0, total, 1), np.minimum(total[:, 0], 1)
 

@@ -217,7 +217,7 @@ def cross_validate(
     if not named or not all(isinstance(model, Recommender) for model in named.values()):
         raise TypeError("models must be a recommender, or a mapping from names to recommenders")
     names, rows = _metrics(metrics), {}
-    with running("cross-validate", threads, progress) as (_, report):
+    with running("cross-validate", threads, progress) as job:
         for fold, (train, test) in enumerate(kfold(ratings, folds=folds, seed=seed), 1):
             for name, model in named.items():
                 options = {"groups": groups} if isinstance(model, DSmT) else {}
@@ -227,8 +227,8 @@ def cross_validate(
                 rows[name, fold] = evaluate(
                     fitted, test, metrics=own or names, n=n, relevant=relevant, threads=threads
                 )
-                if report:
-                    report(len(rows) / (folds * len(named)))
+                if job.report:
+                    job.report(len(rows) / (folds * len(named)))
     index = pd.MultiIndex.from_product([named, range(1, folds + 1)], names=["model", "fold"])
     table = pd.DataFrame([rows[key] for key in index], index)
     return table[[name for name in dict.fromkeys(names) if name in table]]

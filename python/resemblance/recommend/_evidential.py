@@ -55,7 +55,7 @@ class _Fit(PredictingFit):
         self.latent = fit_factors(by_user, by_item, self.baselines.variance, part_of(job, 0.1, 0.5))
         self.traits = _with_unknown(self.latent.items, 0)
         by_item = _single(by_item)
-        signal = estimate_signal(by_item, job[0] or None)
+        signal = estimate_signal(by_item, job.threads or None)
         shrinkage = _SHRINKAGE / signal
         # What makes correlations unusually strong is mostly explained by the factors already.
         self.doubt = _DOUBT * max(signal / USUAL_SIGNAL, 1)
@@ -157,7 +157,7 @@ class _Fit(PredictingFit):
             prior, soft, reliability, _ = self._testimony(
                 who, users[part], items[part], [side[part] for side in neighbors], step
             )
-            fused = fuse(soft, rule=self.rule, reliability=reliability, threads=job[0] or None)
+            fused = fuse(soft, rule=self.rule, reliability=reliability, threads=job.threads or None)
             probabilities[part] = fused.masses + fused.ignorance[:, None] * prior
             ignorance[part], support[part] = fused.ignorance, np.count_nonzero(reliability, axis=1)
         return probabilities, ignorance, support

@@ -8,7 +8,7 @@ import pandas as pd
 from scipy.sparse import coo_array
 
 from .._inputs import Array
-from .._jobs import Job
+from .._jobs import ALL_THREADS, Job
 from ..belief import Frame, fuse
 from ._ids import listed, positions
 from ._model import steps
@@ -109,7 +109,7 @@ class FillIn:
 
     def _fuse(self, sources: Array, present: Array | None, job: Job) -> Array:
         return fuse(
-            sources, rule=self.rule, reliability=present, threads=job[0] or None
+            sources, rule=self.rule, reliability=present, threads=job.threads or None
         ).probabilities
 
     def _preferences(self, by_item: Sparse, soft: Array, job: Job) -> Array:
@@ -121,7 +121,7 @@ class FillIn:
             alike = np.flatnonzero(sizes == size)
             slots = np.arange(counts[alike].max())
             at_once = CELLS_AT_ONCE // (len(slots) * self.levels)
-            for part, _ in steps(len(alike), at_once, (job[0], None)):
+            for part, _ in steps(len(alike), at_once, Job(job.threads)):
                 items = alike[part, None]
                 present = slots < counts[items]
                 levels = by_item.data[by_item.indptr[items] + slots * present]
@@ -135,7 +135,7 @@ class FillIn:
         counts = np.empty((len(self.concepts), *rated.shape), np.min_scalar_type(most))
         for concept, out in zip(self.concepts, counts, strict=True):
             interests = pattern @ concept
-            for part, _ in steps(len(out), CELLS_AT_ONCE // max(concept.shape), (0, None)):
+            for part, _ in steps(len(out), CELLS_AT_ONCE // max(concept.shape), ALL_THREADS):
                 out[part] = (concept @ interests[part].sign().toarray().T).T
         return counts
 

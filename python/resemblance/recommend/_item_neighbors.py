@@ -103,7 +103,7 @@ class _Fit:
 
     def _similar_users(self, rated: Sparse, own: Array, job: Job) -> Sparse:
         k = self.user_neighbors
-        found = self._users.nearest(self._strengths(rated), k=k + 1, threads=job[0] or None)
+        found = self._users.nearest(self._strengths(rated), k=k + 1, threads=job.threads or None)
         return from_neighbors(*_others(found, own, k), len(self.ratings.users))
 
     def _weighed(self, liking: Sparse, similar_users: Sparse) -> Sparse:

@@ -7,7 +7,7 @@ import numpy as np
 
 from .. import _core
 from .._inputs import Array, is_pandas, labelled, one_of, refuse_cells, whole_number
-from .._jobs import Job, part_of, quiet_job, running
+from .._jobs import ONE_THREAD, Job, part_of, quiet_job, running
 from .._machine import require_memory
 from ._cells import Scale, match_labels, read_cells, scale_of
 from ._keys import as_keys, extent, ordered_keys, require_unit
@@ -282,7 +282,7 @@ def _small_keys(A: Any, B: Any) -> bool:
         return False
     if not (A.dtype.isnative and A.flags.carray and B.flags.carray):
         return False
-    survey, job = _core.arrays.survey, (1, None)
+    survey, job = _core.arrays.survey, ONE_THREAD
     return A.dtype.kind == "u" or (
         A.dtype.char in "fd" and survey(A, job)[0] >= 0 <= survey(B, job)[0]
     )

@@ -1,0 +1,76 @@
+// Rows prepared to be scored against: packed once, with their totals.
+#pragma once
+
+#include <algorithm>
+#include <variant>
+#include <vector>
+
+#include "base/panels.hpp"
+#include "base/sink.hpp"
+#include "engine/bit_columns.hpp"
+#include "engine/bounds.hpp"
+#include "engine/plan.hpp"
+#include "engine/postings.hpp"
+#include "engine/rowwise.hpp"
+
+namespace rs {
+
+// The plan and the operands are borrowed. Nothing changes after construction, so any number of
+// searches may run at once.
+template <class T>
+struct Base {
+  // With `one_query`, dense rows are read in place, since packing them would take longer.
+  Base(const Plan& base_plan, Operands<T> base_operands, bool one_query, Runner& runner);
+
+  // Whether one pass over tiles of floats gives the scores in both directions.
+  bool reversible() const {
+    const auto is_dense = [&](const FoldCall& fold) { return operands.dense(fold.right); };
+    return (plan.symmetric || plan.mirror) && !operands.sparse() &&
+           std::ranges::all_of(plan.folds, is_dense);
+  }
+
+  const Plan& plan;
+  const Operands<T> operands;
+  const Index rows;
+  const Isa isa = active_isa();
+  const Columns<T> totals;
+  // By operand; empty for one that is read in place or by no pair fold.
+  std::vector<std::variant<std::monostate, Panels<T>, BitColumns, Postings<T>>> packed;
+
+  // Sparse rows: by fold output, each row's fold with an empty row, and the ranges of those and of
+  // the totals over the rows that are not empty.
+  const Columns<T> alone;
+  std::vector<Interval<T>> alone_ranges, total_ranges;
+  bool has_empty_rows = false;
+
+  // Bit rows whose formula needs only the shared count and the two sizes: the sizes that occur.
+  std::vector<T> distinct_sizes;
+};
+
+template <class T>
+struct Search {
+  const Base<T>& base;
+  const Operands<T>& queries;
+  const Columns<T>& totals;
+  Extent extent;
+  Sink<T>& sink;
+  Runner& runner;
+  Sink<T>* reverse;
+};
+
+// Sends the score of each query with each base row to the sink, unless the sink cannot use it.
+// `reverse` gets the scores from the base rows to the queries, and needs `base.reversible()`.
+template <class T>
+void search(const Base<T>& base, const Operands<T>& queries, Extent extent, Sink<T>& sink,
+            Runner& runner, Sink<T>* reverse = nullptr);
+
+// The strategies among which `search` chooses.
+template <class T>
+void search_tiles(const Search<T>&);
+template <class T>
+void search_postings(const Search<T>&);
+// Returns false, having done nothing, where filtering would not pay.
+template <class T>
+bool search_by_counts(const Search<T>&);
+
+}  // namespace rs

@@ -1,0 +1,229 @@
+// Sparse rows: each query walks the postings of its features into dense accumulators.
+#include <cstring>
+#include <utility>
+
+#include "engine/scorer.hpp"
+
+namespace rs {
+namespace {
+
+template <class T>
+class PostingWorker {
+ public:
+  explicit PostingWorker(const Search<T>& job)
+      : job_(job),
+        plan_(job.base.plan),
+        outputs_(plan_.fold_outputs()),
+        scorer_(job, plan_.program),
+        postings_(plan_.folds.size()),
+        x_alone_(outputs_),
+        shared_(outputs_, job.base.rows),
+        gathered_(2 * outputs_, kRun),
+        scores_(std::min(kLongestOffer, job.base.rows)),
+        cancelled_(kRun) {}
+
+  void operator()(Patch patch) {
+    // The accumulators are zero between queries.
+    for (int o = 0; o < outputs_; ++o) clear(o, patch.first, patch.end - patch.first);
+    for (Index row = patch.row; row < patch.row + patch.height; ++row) {
+      job_.runner.checkpoint();
+      if (row + 1 < job_.queries.rows) anticipate(row + 1);
+      const Index entries = accumulate(row, patch);
+      if (job_.sink.destination().data || entries * kSweepAdvantage > patch.end - patch.first) {
+        sweep(row, patch);
+      } else {
+        list_touched(entries);
+        send_touched(row);
+        send_untouched(row, patch);
+      }
+    }
+  }
+
+ private:
+  // How many rows a vectorised sweep scores in the time that one touched row takes.
+  static constexpr Index kSweepAdvantage = 24;
+  static constexpr Index kLongestOffer = 64 * kRun;
+
+  void clear(int output, Index first, Index count) {
+    std::memset(shared_[output] + first, 0, count * sizeof(T));
+  }
+
+  void anticipate(Index row) const {
+    for (const FoldCall& call : plan_.folds) {
+      std::get<Postings<T>>(job_.base.packed[call.right])
+          .prefetch(row_of(job_.queries.csr(call.left), row));
+    }
+  }
+
+  Index accumulate(Index row, Patch patch) {
+    Index entries = 0;
+    int output = 0;
+    for (std::size_t f = 0; f < plan_.folds.size(); ++f) {
+      const auto [spec, left, right, squares] = plan_.folds[f];
+      const SparseRow<T> query = row_of(job_.queries.csr(left), row);
+      entries += std::get<Postings<T>>(job_.base.packed[right])
+                     .look_up(query, patch.first, patch.end, postings_[f]);
+      if (!spec.shared_only()) kernels_.merge(spec, query, {}, &x_alone_[output]);
+      T* sums[kMostOutputs];
+      for (int o = 0; o < spec.outputs(); ++o) sums[o] = shared_[output++];
+      kernels_.scatter(spec, postings_[f].data(), query.size, sums);
+    }
+    return entries;
+  }
+
+  // Completes the folds of a run in place, and gives them to the scorer.
+  template <class Sums, class Alone, class Column>
+  void complete(Index row, Index count, Sums sums_of, Alone alone_of, Column column_of) {
+    int output = 0;
+    for (const auto& [spec, left, right, squares] : plan_.folds) {
+      T* sums[kMostOutputs];
+      const T* alone[kMostOutputs];
+      const T* x_alone = &x_alone_[output];
+      for (int o = 0; o < spec.outputs(); ++o, ++output) {
+        scorer_.set_fold(output, sums[o] = sums_of(output));
+        if (!spec.shared_only()) alone[o] = alone_of(output);
+      }
+      if (spec.shared_only()) continue;
+      const Index cancelled = kernels_.complete(spec, x_alone, alone, sums, count, &cancelled_[0]);
+      for (Index c = 0; c < cancelled; ++c) {
+        T exact[kMostOutputs];
+        kernels_.merge(spec, row_of(job_.queries.csr(left), row),
+                       row_of(job_.base.operands.csr(right), column_of(cancelled_[c])), exact);
+        for (int o = 0; o < spec.outputs(); ++o) sums[o][cancelled_[c]] = exact[o];
+      }
+    }
+  }
+
+  void complete_run(Index row, Index first, Index count) {
+    complete(
+        row, count, [&](int o) { return shared_[o] + first; },
+        [&](int o) { return job_.base.alone[o] + first; }, [&](Index i) { return first + i; });
+  }
+
+  // The sink gets many runs at once, since the more it sees, the less it takes in vain.
+  void sweep(Index row, Patch patch) {
+    const Matrix<T> matrix = job_.sink.destination();
+    for (Index start = patch.first; start < patch.end; start += kLongestOffer) {
+      const Index end = std::min(start + kLongestOffer, patch.end);
+      T* const out = matrix.data ? matrix[row] + start : scores_.data();
+      for (Index first = start; first < end; first += kRun) {
+        const Index count = std::min(kRun, end - first);
+        complete_run(row, first, count);
+        scorer_.score(row, first, count, out + (first - start));
+        for (int o = 0; o < outputs_; ++o) clear(o, first, count);
+      }
+      if (!matrix.data) job_.sink.take(row, start, out, end - start);
+    }
+  }
+
+  void list_touched(Index entries) {
+    seen_.resize(job_.base.rows);
+    touched_.resize(entries);
+    // Through plain pointers and without a branch: a store of a byte may alias anything.
+    std::uint8_t* const seen = seen_.data();
+    std::int32_t* to = touched_.data();
+    for (const auto& postings : postings_) {
+      for (const auto [value, rows] : postings) {
+        for (Index i = 0; i < rows.size; ++i) {
+          *to = rows.indices[i];
+          to += !std::exchange(seen[rows.indices[i]], 1);
+        }
+      }
+    }
+    touched_.resize(to - touched_.data());
+    for (const auto column : touched_) seen_[column] = 0;
+  }
+
+  void send_touched(Index row) {
+    for (std::size_t start = 0; start < touched_.size(); start += kRun) {
+      const std::int32_t* columns = &touched_[start];
+      const Index count = std::min<Index>(kRun, touched_.size() - start);
+      const auto sums_of = [&](int o) {
+        for (Index i = 0; i < count; ++i)
+          gathered_[o][i] = std::exchange(shared_[o][columns[i]], 0);
+        return gathered_[o];
+      };
+      const auto alone_of = [&](int o) {
+        for (Index i = 0; i < count; ++i)
+          gathered_[outputs_ + o][i] = job_.base.alone[o][columns[i]];
+        return gathered_[outputs_ + o];
+      };
+      complete(row, count, sums_of, alone_of, [&](Index i) { return columns[i]; });
+      scorer_.send_listed(row, columns, count);
+    }
+  }
+
+  // No base row that shares nothing with the query has a higher key than this.
+  T best_untouched_key(Index row) {
+    const Base<T>& base = job_.base;
+    ranges_.clear();
+    for (const auto& fold : plan_.folds) {
+      for (int o = 0; o < fold.spec.outputs(); ++o) {
+        const int output = static_cast<int>(ranges_.size());
+        const T x = gathered_[output][0] = x_alone_[output];
+        const auto [least, greatest] = base.alone_ranges[output];
+        // A largest gap lies between the greater of the two and their sum.
+        const bool additive = fold.spec.power != Interval<double>::kInfinity;
+        ranges_.push_back({additive ? x + least : std::max(x, least), x + greatest});
+        scorer_.set_fold(output, gathered_[output]);
+      }
+    }
+    for (std::size_t t = 0; t < base.total_ranges.size(); ++t) {
+      ranges_.push_back({job_.totals[t][row], job_.totals[t][row]});
+    }
+    ranges_.insert(ranges_.end(), base.total_ranges.begin(), base.total_ranges.end());
+    const Interval<T> scores = bound(plan_.program, ranges_);
+    const T key = plan_.lower_is_better ? -scores.least : scores.greatest;
+    return base.has_empty_rows ? std::max(key, scorer_.key_with_empty_row(row)) : key;
+  }
+
+  void send_untouched(Index row, Patch patch) {
+    const T best = best_untouched_key(row);
+    if (!job_.sink.wants(row, patch.first, best)) return;
+    std::sort(touched_.begin(), touched_.end());
+    auto next_touched = touched_.begin();
+    for (Index first = patch.first; first < patch.end; first += kRun) {
+      if (!job_.sink.wants(row, first, best)) return;
+      const Index end = std::min(first + kRun, patch.end);
+      // Touched rows were sent already, so the run goes out in the pieces between them.
+      for (Index from = first; from < end;) {
+        const bool broken = next_touched != touched_.end() && *next_touched < end;
+        const Index to = broken ? *next_touched++ : end;
+        if (from < to) sweep(row, {row, 1, from, to});
+        from = to + 1;
+      }
+    }
+  }
+
+  const Search<T>& job_;
+  const Plan& plan_;
+  const SparseKernelsOf<T>& kernels_ = sparse_kernels().of<T>();
+  int outputs_;
+  Scorer<T> scorer_;
+  std::vector<std::vector<Posting<T>>> postings_;
+  std::vector<T> x_alone_;
+  Columns<T> shared_, gathered_;
+  Buffer<T> scores_;
+  Buffer<std::int32_t> cancelled_;
+  std::vector<std::uint8_t> seen_;
+  std::vector<std::int32_t> touched_;
+  std::vector<Interval<T>> ranges_;
+};
+
+}  // namespace
+
+template <class T>
+void search_postings(const Search<T>& job) {
+  const Csr<T>&x = job.queries.csr(0), &y = job.base.operands.csr(0);
+  const double shared_per_pair = static_cast<double>(x.starts[x.rows]) / x.rows * y.starts[y.rows] /
+                                 y.rows / std::max<Index>(y.columns, 1);
+  // Cuts cost a binary search in every list, so there are no more than the threads need.
+  const Index height = std::clamp<Index>(x.rows / 64, 1, 256);
+  const Grid grid{height, kRun, 0.3 + 2 * shared_per_pair, job.extent == Extent::upper_triangle, 2};
+  for_each_patch(job, grid, [&] { return PostingWorker<T>(job); });
+}
+
+template void search_postings(const Search<float>&);
+template void search_postings(const Search<double>&);
+
+}  // namespace rs

@@ -1,0 +1,184 @@
+// Dense and bit rows: fold a tile, score it while it is in cache, and hand it to the sink.
+#include <numeric>
+
+#include "engine/scorer.hpp"
+
+namespace rs {
+namespace {
+
+struct Tiling {
+  Grid grid;
+  // Queries folded at a time. Shallow folds take few, so that their sums stay in the first cache.
+  Index strip;
+  // Each tile above the diagonal also gives its mirror image.
+  bool mirrored;
+};
+
+// The mean number of features in a query of bit rows, which is what a pair costs.
+template <class T>
+double mean_size(const Search<T>& job) {
+  if (job.base.plan.totals.empty() || job.queries.dense(job.base.plan.totals[0].left)) return 0;
+  return std::accumulate(job.totals[0], job.totals[0] + job.queries.rows, 0.0) / job.queries.rows;
+}
+
+template <class T>
+Tiling choose_tiling(const Search<T>& job) {
+  const Plan& plan = job.base.plan;
+  Index depth = 0;
+  bool bits = false;
+  for (const auto& fold : plan.folds) {
+    const auto* dense = job.queries.dense(fold.left);
+    bits |= !dense;
+    depth += dense ? dense->columns * fold.spec.outputs() : 0;
+  }
+  const double folding = depth * sizeof(T) * 2.5e-3 + (bits ? 0.1 + mean_size(job) * 1e-3 : 0);
+  const double cost = folding + 0.02 * sizeof(T) * (1 + plan.program.instructions.size());
+  // A mirror image costs a transposition and scattered writes.
+  const bool mirrored = job.extent == Extent::own_rows && (plan.symmetric || plan.mirror) &&
+                        folding >= 0.11 * sizeof(T) && job.base.rows > 2 * Panels<T>::kAlignment;
+  const bool triangle = mirrored || job.extent == Extent::upper_triangle;
+  // A multiple of every register tile's height and of every panel's width.
+  constexpr Index side = 3 * Panels<T>::kAlignment;
+  if (bits)
+    return {{kBitBlock, kBitBlock, cost, triangle, 4}, mirrored || depth ? side : 1, mirrored};
+  if (mirrored || job.reverse || depth > 256) {
+    return {{side, side, cost, triangle}, side, mirrored || job.reverse};
+  }
+  return {{side, kRun, cost, triangle}, 12, false};
+}
+
+template <class T>
+class TileWorker {
+ public:
+  TileWorker(const Search<T>& job, const Tiling& tiling)
+      : job_(job),
+        plan_(job.base.plan),
+        tiling_(tiling),
+        outputs_(plan_.fold_outputs()),
+        height_(std::min(tiling.strip, job.queries.rows)),
+        // One vector more than a power of two, so that a tile's rows fall in different cache sets.
+        stride_(round_up(std::min(tiling.grid.width, job.base.rows), kVector) + kVector),
+        tiles_((outputs_ + tiling.mirrored) * height_ * stride_),
+        image_(tiling.mirrored ? stride_ * (height_ + kVector) : 0),
+        scorer_(job, plan_.program) {
+    if (tiling.mirrored && !plan_.symmetric) mirror_.emplace(job, *plan_.mirror);
+  }
+
+  void operator()(Patch patch) {
+    for (const auto& fold : plan_.folds) {
+      if (job_.queries.dense(fold.left)) continue;
+      features_.resize(job_.queries.list.size());
+      features_[fold.left].assign(job_.queries.bits(fold.left).band(patch.row, patch.height));
+    }
+    for (Index first = patch.first; first < patch.end; first += tiling_.grid.width) {
+      job_.runner.checkpoint();
+      const Index end = std::min(first + tiling_.grid.width, patch.end);
+      const bool diagonal =
+          tiling_.mirrored && !job_.reverse && first == patch.row && features_.empty();
+      // A tile on the diagonal is cut into smaller squares, of which again only half are needed.
+      const Index step = diagonal ? Panels<T>::kAlignment : tiling_.strip;
+      for (Index i = 0; i < patch.height; i += step) {
+        const Index row = patch.row + i, height = std::min(step, patch.height - i);
+        if (diagonal) process({row, height, row, row + height}, i);
+        process({row, height, diagonal ? row + height : first, end}, i);
+      }
+    }
+  }
+
+ private:
+  static constexpr Index kVector = Evaluator<T>::kVector;
+
+  Matrix<T> tile(int number, Index height, Index width) const {
+    return {tiles_.data() + number * height_ * stride_, height, width, stride_};
+  }
+  T* tile_row(int number, Index i) const { return tile(number, 0, 0)[i]; }
+
+  void process(Patch strip, Index row_in_band) {
+    if (strip.first == strip.end) return;
+    fold(strip, row_in_band);
+    score(strip);
+  }
+
+  void fold(Patch strip, Index row_in_band) {
+    int output = 0;
+    const Index count = strip.end - strip.first;
+    for (const FoldCall& call : plan_.folds) {
+      T* out[kMostOutputs];
+      for (int o = 0; o < call.spec.outputs(); ++o) out[o] = tile_row(output++, 0);
+      const auto& packed = job_.base.packed[call.right];
+      if (const auto* columns = std::get_if<BitColumns>(&packed)) {
+        for (Index i = 0; i < strip.height; ++i) {
+          bits_.count(columns->block(strip.first), features_[call.left][row_in_band + i],
+                      out[0] + i * stride_);
+        }
+        continue;
+      }
+      const auto x = job_.queries.dense(call.left)->band(strip.row, strip.height);
+      if (const auto* panels = std::get_if<Panels<T>>(&packed); !panels) {
+        const auto y = job_.base.operands.dense(call.right)->band(strip.first, count);
+        folds_.totals(call.spec, {x.data, count, x.columns, 0}, y, out);
+      } else if (call.squares < 0) {
+        folds_.tile(call.spec, x, panels->from(strip.first), count, out, stride_);
+      } else {
+        folds_.vector_parts(x, job_.totals[call.squares] + strip.row, panels->from(strip.first),
+                            job_.base.totals[call.squares] + strip.first, count, out, stride_);
+      }
+    }
+  }
+
+  void score(Patch strip) {
+    const Index count = strip.end - strip.first;
+    const bool reflect = job_.reverse || (tiling_.mirrored && strip.first > strip.row);
+    for (Index i = 0; i < strip.height; ++i) {
+      for (int o = 0; o < outputs_; ++o) scorer_.set_fold(o, tile_row(o, i));
+      T* const spare = reflect ? tile_row(outputs_, i) : scorer_.spare();
+      scorer_.send(strip.row + i, strip.first, count, spare);
+      if (!reflect || !mirror_) continue;
+      for (int o = 0; o < outputs_; ++o) mirror_->set_fold(o, tile_row(o, i));
+      try {
+        mirror_->score(strip.row + i, strip.first, count, spare);
+      } catch (const OutOfRange& error) {
+        if (job_.reverse) throw;
+        throw OutOfRange{error.column, error.row, error.failure};
+      }
+    }
+    if (reflect) send_mirror_image(strip);
+  }
+
+  void send_mirror_image(Patch strip) {
+    const Index count = strip.end - strip.first;
+    const Matrix<T> matrix = job_.sink.destination();
+    const Matrix<T> scores = matrix.data && !mirror_
+                                 ? matrix.block(strip.row, strip.first, strip.height, count)
+                                 : tile(outputs_, strip.height, count);
+    const Matrix<T> image{image_.data(), count, strip.height, height_ + kVector};
+    array_kernels().of<T>().transpose(scores.readonly(), image.data, image.stride);
+    Sink<T>& sink = job_.reverse ? *job_.reverse : job_.sink;
+    for (Index j = 0; j < count; ++j) sink.take(strip.first + j, strip.row, image[j], strip.height);
+  }
+
+  const Search<T>& job_;
+  const Plan& plan_;
+  const Tiling& tiling_;
+  const FoldKernelsOf<T>& folds_ = fold_kernels().of<T>();
+  const BitKernelsOf<T>& bits_ = bit_kernels().of<T>();
+  int outputs_;
+  Index height_, stride_;
+  Buffer<T> tiles_, image_;
+  Scorer<T> scorer_;
+  std::optional<Scorer<T>> mirror_;
+  std::vector<FeatureLists> features_;
+};
+
+}  // namespace
+
+template <class T>
+void search_tiles(const Search<T>& job) {
+  const Tiling tiling = choose_tiling(job);
+  for_each_patch(job, tiling.grid, [&] { return TileWorker<T>(job, tiling); });
+}
+
+template void search_tiles(const Search<float>&);
+template void search_tiles(const Search<double>&);
+
+}  // namespace rs

@@ -1,0 +1,207 @@
+// Rigid coarsening and its modified form.
+//
+// The tree needs no pointers. At the level with h = 1, 2, 4... nodes, the node in slot j keeps its
+// left child in slot j and its right child in slot j + h, if that is below n. This gives the left
+// child the larger half, fills exactly n slots with leaves, and makes every level one contiguous
+// loop. A split is numbered by its right child's slot, so the n - 1 splits of all levels form one
+// line and are fused together.
+#pragma once
+
+#include "kernels/belief/fusion_group.hpp"
+
+namespace rs::RS_ISA {
+namespace {
+
+// Lines 0 to 3 are working space. From line kBintreeLines on, MRC needs two numbers and a vector
+// per source.
+constexpr Index kHypothesisLine = 4, kBintreeLines = 5;
+
+// The probabilities of source s, with its discount shared equally.
+template <class G>
+RS_INLINE auto probabilities(const G& group, Index s, double equal_share) {
+  const V r = group.reliability(s), share = r > 0 ? (1 - r) * equal_share : kZero;
+  return [&group, share, mass = group.masses(s)](Index v) {
+    return mass(v) + group.within_frame(v, share);
+  };
+}
+
+// Batcher's merge exchange, in every lane at once.
+template <class G>
+RS_INLINE void sort_lanes(G& group, V* values, Index count) {
+  if (count < 2) return;
+  const Index top = Index{1} << (63 - __builtin_clzll(count - 1));
+  for (Index p = top; p > 0; p /= 2) {
+    for (Index q = top, r = 0, gap = p; gap > 0; gap = q - p, q /= 2, r = p) {
+      for (Index i = r; i + gap < count; i += 1 + (((i + 1) & p) ^ r)) {
+        const V a = values[i], b = values[i + gap];
+        values[i] = min(a, b);
+        values[i + gap] = max(a, b);
+      }
+    }
+    if (group.interrupted(count)) return;
+  }
+}
+
+// For each hypothesis, the sum over pairs of sources of the gap between their distances to it.
+template <class G>
+void find_disagreement(G& group, V* disagreement) {
+  const Index sources = group.sources;
+  const double equal_share = 1.0 / group.hypotheses;
+  V* distances = group.line(kBintreeLines);
+  // A probability near 1 would swamp the squares of the others, so it is summed apart.
+  double *minor_squares = cells(distances + sources),
+         *major_squares = minor_squares + sources * G::unit;
+  V present{};
+  for (Index s = 0; s < sources; ++s) {
+    const auto probability = probabilities(group, s, equal_share);
+    V minor{}, major{};
+    for (Index v = 0; v < group.vectors; ++v) {
+      const V p = probability(v);
+      minor = p > 0.5 ? minor : fma(p, p, minor);
+      major = p > 0.5 ? major + p * p : major;
+    }
+    G::set(minor_squares, s, G::total(minor));
+    G::set(major_squares, s, G::total(major));
+    present += group.reliability(s) > 0 ? kOne : kZero;
+  }
+  for (Index v = 0; v < group.vectors && !group.interrupted(sources); ++v) {
+    for (Index s = 0; s < sources; ++s) {
+      const V p = probabilities(group, s, equal_share)(v);
+      const V others = G::get(major_squares, s) - p * p + G::get(minor_squares, s);
+      const V distance = sqrt(0.5 * fma(1 - p, 1 - p, others));
+      distances[s] = group.reliability(s) > 0 ? distance : splat(2.0);
+    }
+    sort_lanes(group, distances, sources);
+    // The step above the k least distances lies between k (present - k) pairs.
+    V all{}, k = kOne;
+    for (Index s = 1; s < sources; ++s, k += 1) {
+      all = fma(distances[s] - distances[s - 1], k * max(present - k, kZero), all);
+    }
+    disagreement[v] = all;
+  }
+}
+
+// Turns disagreements into each leaf's cell in a line, from the left. Ties to 12 decimals keep the
+// frame's order.
+template <class G>
+void order_by(const G& group, V* keys, Index* order) {
+  for (Index v = 0; v < group.vectors; ++v) {
+    const V scaled = keys[v] * 1e12;
+    keys[v] = scaled < 0x1p52 ? (scaled + 0x1p52) - 0x1p52 : scaled;
+  }
+  if constexpr (G::across_rows) {
+    for (Index i = 0; i < group.hypotheses; ++i) {
+      Integers rank{};
+      for (Index j = 0; j < i; ++j) rank -= keys[j] <= keys[i];
+      for (Index j = i + 1; j < group.hypotheses; ++j) rank -= keys[j] < keys[i];
+      RS_UNROLL for (Index lane = 0; lane < kWidth; ++lane) {
+        order[rank[lane] * kWidth + lane] = i * kWidth + lane;
+      }
+    }
+  } else {
+    group.worker.sort_order(cells(keys), group.hypotheses, order,
+                            reinterpret_cast<Index*>(group.line(2)));
+  }
+}
+
+// Fills the hypothesis line: for each slot, the cell of a line that its leaf comes from.
+template <bool Sorted, class G>
+const Index* place_leaves(G& group, const BintreeRecord* record) {
+  const Index n = group.hypotheses;
+  const Index* positions = group.worker.leaf_positions;
+  V* disagreement = group.line(0);
+  if (Sorted || record) find_disagreement(group, disagreement);
+  if (record) __builtin_memcpy(record->disagreement, disagreement, n * sizeof(double));
+  if (!Sorted || group.interrupted(0)) return positions;
+  Index* order = reinterpret_cast<Index*>(group.line(1));
+  Index* leaves = reinterpret_cast<Index*>(group.line(kHypothesisLine));
+  order_by(group, disagreement, order);
+  if (record) __builtin_memcpy(record->order, order, n * sizeof(Index));
+  for (Index slot = 0; slot < n; ++slot) {
+    __builtin_memcpy(leaves + slot * G::unit, order + positions[slot] * G::unit,
+                     G::unit * sizeof(Index));
+  }
+  return leaves;
+}
+
+// PCR6 of the weights so far, (p, q), with a source's two sums. Both sides are kept, so that a
+// weight near 0 has all its digits on either side. (0, 0) stands for no evidence, in both.
+RS_INLINE void fuse_split(V& p, V& q, V left, V right) {
+  // The factor keeps the reciprocal of a subnormal sum finite.
+  left *= 0x1p200, right *= 0x1p200;
+  const V all = left + right, scale = 1 / (all + kTiny), a = left * scale, b = right * scale;
+  const V pb = p + (b + kTiny), qa = q + (a + kTiny), inverse = 1 / (pb * qa);
+  const V x = p * b * qa * inverse, y = q * a * pb * inverse;
+  const Integers both = min(p + q, all) > 0;
+  const V new_p = both ? fma(p, a + x, a * y) : p + a;
+  q = both ? fma(q, b + y, b * x) : q + b;
+  p = new_p;
+}
+
+template <bool Sorted, class G>
+V coarsen(G& group, const BintreeRecord* record) {
+  const Index n = group.hypotheses, vectors = group.vectors;
+  const Index* leaves = place_leaves<Sorted>(group, record);
+  // Across rows, RC has the same leaves in every lane and moves whole vectors.
+  constexpr bool whole_vectors = G::across_rows && !Sorted;
+  const Index top = n > 1 ? Index{1} << (63 - __builtin_clzll(n - 1)) : 0;
+  V *lefts = group.line(0), *rights = group.filled_line(1);
+  V *p = group.filled_line(2), *q = group.filled_line(3);
+  const double equal_share = 1.0 / n;
+  V present{};
+  for (Index s = 0; s < group.sources && !group.interrupted(4 * vectors); ++s) {
+    const auto probability = probabilities(group, s, equal_share);
+    present += group.reliability(s);
+    if constexpr (whole_vectors) {
+      for (Index slot = 0; slot < n; ++slot) rights[slot] = probability(leaves[slot]);
+    } else {
+      for (Index v = 0; v < vectors; ++v) lefts[v] = probability(v);
+      // Whole vectors are stored, because the loads that follow would wait for single cells.
+      const Index last = n * G::unit - 1;
+      for (Index v = 0; v < vectors; ++v) {
+        V leaf{};
+        RS_UNROLL for (Index lane = 0; lane < kWidth; ++lane) {
+          const Index cell = v * kWidth + lane;
+          leaf[lane] = cells(lefts)[leaves[G::across_rows ? cell : lesser(cell, last)]];
+        }
+        rights[v] = leaf;
+      }
+    }
+    // A slot's sum is final when it is added to its left sibling's.
+    for (Index h = top; h > 0; h /= 2) {
+      for (Index j = 0; j < lesser(h, n - h); ++j) {
+        const V left = G::get(cells(rights), j);
+        G::set(cells(lefts), j + h, left);
+        G::set(cells(rights), j, left + G::get(cells(rights), j + h));
+      }
+    }
+    for (Index v = G::across_rows; v < vectors; ++v) fuse_split(p[v], q[v], lefts[v], rights[v]);
+  }
+  for (Index v = G::across_rows; v < vectors; ++v) {
+    const V all = p[v] + q[v];
+    p[v] = all > 0 ? p[v] / all : splat(0.5);
+    q[v] = all > 0 ? q[v] / all : splat(0.5);
+  }
+  if (record) {
+    __builtin_memcpy(record->left_weights, p, n * sizeof(double));
+    __builtin_memcpy(record->right_weights, q, n * sizeof(double));
+  }
+  double *path = cells(rights), *fused = cells(group.line(0));
+  G::set(path, 0, present > 0 ? kOne : kZero);
+  for (Index h = 1; h < n; h *= 2) {
+    for (Index j = 0; j < lesser(h, n - h); ++j) {
+      const V above = G::get(path, j);
+      G::set(path, j, above * G::get(cells(p), j + h));
+      G::set(path, j + h, above * G::get(cells(q), j + h));
+    }
+  }
+  if constexpr (whole_vectors) {
+    for (Index slot = 0; slot < n; ++slot) G::set(fused, leaves[slot], rights[slot]);
+  } else {
+    for (Index cell = 0; cell < n * G::unit; ++cell) fused[leaves[cell]] = path[cell];
+  }
+  return present > 0 ? kZero : kOne;
+}
+
+}  // namespace
+}  // namespace rs::RS_ISA

@@ -1,0 +1,132 @@
+#include "kernels/engine/formula.hpp"
+
+#include "kernels/base/elementary.hpp"
+#include "kernels/base/simd.hpp"
+
+namespace rs::RS_ISA {
+namespace {
+
+template <class T>
+struct Pass {
+  Slot<T> a, b, c;
+  T* out;
+  Index count;
+
+  template <class Function>
+  RS_INLINE void operator()(Function function) const {
+    constexpr int lanes = kLanes<T>;
+    const T *as = a.data, *bs = b.data, *cs = c.data;
+    const Index a_step = a.step * lanes, b_step = b.step * lanes, c_step = c.step * lanes;
+    T *to = out, *const end = out + count;
+    for (; end - to >= lanes; to += lanes, as += a_step, bs += b_step, cs += c_step) {
+      store(to, function(load(as), load(bs), load(cs)));
+    }
+    if (to < end) store_first(to, function(load(as), load(bs), load(cs)), end - to);
+  }
+};
+
+template <class T>
+Failure first_outside(Slot<T> slot, Index count, T least, T greatest) {
+  constexpr T rounding = sizeof(T) == 4 ? 1e-5 : 1e-12;
+  const Vec<T> below = splat(least - rounding), above = splat(greatest + rounding);
+  for (Index i = 0; i < count; i += kLanes<T>) {
+    const Vec<T> v = load(slot.data + i * slot.step);
+    const unsigned lanes = lanes_at_least(below, v) | lanes_at_least(v, above);
+    if (lanes && i + __builtin_ctz(lanes) < count) {
+      return {i + __builtin_ctz(lanes), v[__builtin_ctz(lanes)], least, greatest};
+    }
+  }
+  return {};
+}
+
+template <class T>
+void execute(const Instruction& instruction, const Pass<T> each) {
+  using V = Vec<T>;
+  const V p = splat<T>(instruction.parameters[0]), q = splat<T>(instruction.parameters[1]);
+  const V r = splat<T>(instruction.parameters[2]), zero{}, one = splat<T>(1);
+  const auto clamp = [](V v, V least, V greatest) { return min(greatest, max(least, v)); };
+  const auto resolved = [&](V v, V gap) { return v == v ? v : gap == 0 ? one : zero; };
+  const auto ratio = [&](V common, V x_only, V y_only) {
+    const V shared = p * common;
+    return resolved(shared / (shared + (q * x_only + r * y_only)), x_only + y_only);
+  };
+  switch (instruction.op) {
+    case Op::copy:
+      return each([](V a, V, V) { return a; });
+    case Op::add:
+      return each([](V a, V b, V) { return a + b; });
+    case Op::subtract:
+      return each([](V a, V b, V) { return a - b; });
+    case Op::multiply:
+      return each([](V a, V b, V) { return a * b; });
+    case Op::divide:
+      return each([](V a, V b, V) { return a / b; });
+    case Op::minimum:
+      return each([](V a, V b, V) { return a == a ? min(a, b) : a; });
+    case Op::maximum:
+      return each([](V a, V b, V) { return a == a ? max(a, b) : a; });
+    case Op::power:
+      return each([&](V a, V b, V) { return b == 0 ? one : pow(a, b); });
+    case Op::sqrt:
+      return each([](V a, V, V) { return sqrt(a); });
+    case Op::exp:
+      return each([](V a, V, V) { return exp(a); });
+    case Op::log:
+      return each([](V a, V, V) { return log(a); });
+    case Op::abs:
+      return each([](V a, V, V) { return abs(a); });
+    case Op::less:
+      return each([&](V a, V b, V) { return a < b ? one : zero; });
+    case Op::equal:
+      return each([&](V a, V b, V) { return a == b ? one : zero; });
+    case Op::where:
+      return each([](V a, V b, V c) { return a != 0 ? b : c; });
+    case Op::ratio:
+      return each(ratio);
+    case Op::ratio_of_totals:
+      return each([&](V a, V b, V c) { return ratio(a, b - a, c - a); });
+    case Op::cosine:
+      return each(
+          [&](V a, V b, V c) { return resolved(clamp(a / sqrt(b * c), -one, one), b + c); });
+    case Op::resolve:
+      return each([&](V a, V b, V) { return a == a ? a : b == 0 ? p : q; });
+    case Op::clamp:
+    case Op::checked:
+      return each([&](V a, V, V) { return clamp(a, p, q); });
+    case Op::single:
+      return each([](V a, V, V) {
+        // The volatile keeps the compiler from cancelling the two conversions.
+        const volatile auto rounded = __builtin_convertvector(a, Vec<float, kLanes<T>>);
+        return __builtin_convertvector(rounded, V);
+      });
+  }
+}
+
+template <class T>
+Failure evaluate(const Instruction* program, int instructions, Slot<T>* slots, Index count,
+                 T* out) {
+  for (int i = 0; i < instructions; ++i) {
+    const Instruction& instruction = program[i];
+    const auto [a, b, c] = instruction.arguments;
+    Pass<T> pass{slots[a], slots[b], slots[c], out, count};
+    if (instruction.op == Op::checked) {
+      const Failure failure =
+          first_outside<T>(pass.a, count, instruction.parameters[0], instruction.parameters[1]);
+      if (failure.position >= 0) return failure;
+    }
+    if (i + 1 < instructions) {
+      Slot<T>& target = slots[instruction.target];
+      target.step = pass.a.step | pass.b.step | pass.c.step;
+      pass.out = target.data;
+      pass.count = target.step ? round_up(count, kLanes<T>) : kLanes<T>;
+    }
+    execute(instruction, pass);
+  }
+  return {};
+}
+
+}  // namespace
+
+const FormulaKernels formula_kernels{{evaluate<float>}, {evaluate<double>}};
+
+}  // namespace rs::RS_ISA
