@@ -5,11 +5,13 @@
 #include <atomic>
 #include <mutex>
 #include <numeric>
+#include <tuple>
 #include <utility>
 #include <vector>
 
 #include "base/parallel.hpp"
 #include "base/sink.hpp"
+#include "base/stoppable_sort.hpp"
 #include "kernels/base/arrays.hpp"
 
 namespace rs {
@@ -43,29 +45,35 @@ class ThresholdSink final : public Sink<T> {
   // Moves the pairs out, by row and then by column.
   void write(Index* rows, Index* columns, T* scores, Runner& runner) {
     std::vector<Index> starts{0};
-    for (const auto& bucket : buckets_) starts.push_back(starts.back() + bucket.pairs.size());
+    for (const auto& bucket : buckets_) starts.push_back(starts.back() + bucket.size);
     runner.parallel_for(buckets_.size(), size_ * 10.0, [&](Index b, int) {
-      // Most rows arrive in order, so a stable pass by row leaves little to sort.
-      std::vector<Pair> pairs(buckets_[b].pairs.size());
-      Index ends[kRowsPerBucket + 1]{};
-      for (const Pair& pair : buckets_[b].pairs) ++ends[pair.row + 1];
-      std::partial_sum(ends, ends + kRowsPerBucket, ends);
-      for (const Pair& pair : std::exchange(buckets_[b].pairs, {})) pairs[ends[pair.row]++] = pair;
-      for (Index r = 0, i = 0; r < kRowsPerBucket; ++r) {
-        const auto from = pairs.begin() + i, to = pairs.begin() + ends[r];
-        const auto by_column = [](Pair p, Pair q) { return p.column < q.column; };
-        if (!std::is_sorted(from, to, by_column)) std::sort(from, to, by_column);
-        for (; i < ends[r]; ++i) {
-          rows[starts[b] + i] = b * kRowsPerBucket + r;
-          columns[starts[b] + i] = pairs[i].column;
-          scores[starts[b] + i] = pairs[i].score;
+      auto chunks = std::move(buckets_[b].chunks);
+      // A counting sort by row. Each cursor starts at its row's first place and ends past its last.
+      Index cursors[kRowsPerBucket + 1]{starts[b]};
+      for (const auto& chunk : chunks) {
+        runner.checkpoint();
+        for (const Pair& pair : chunk) ++cursors[pair.row + 1];
+      }
+      std::partial_sum(cursors, cursors + kRowsPerBucket, cursors);
+      for (auto& chunk : chunks) {
+        runner.checkpoint();
+        for (const Pair& pair : std::exchange(chunk, {})) {
+          const Index at = cursors[pair.row]++;
+          rows[at] = b * kRowsPerBucket + pair.row;
+          columns[at] = pair.column;
+          scores[at] = pair.score;
         }
+      }
+      for (Index r = 0, first = starts[b]; r < kRowsPerBucket; first = cursors[r++]) {
+        sort_by_column(columns + first, scores + first, cursors[r] - first, runner);
       }
     });
   }
 
  private:
   static constexpr Index kRowsPerBucket = 32;
+  // Pairs are kept in chunks, so that growing never copies many and Ctrl-C is seen between them.
+  static constexpr std::size_t kChunk = 1 << 16;
 
   struct Pair {
     std::int32_t row, column;
@@ -73,8 +81,24 @@ class ThresholdSink final : public Sink<T> {
   };
   struct Bucket {
     std::mutex mutex;
-    std::vector<Pair> pairs;
+    std::vector<std::vector<Pair>> chunks;
+    Index size = 0;
+
+    void add(Pair pair) {
+      if (size++ % kChunk == 0) chunks.emplace_back().reserve(size == 1 ? 8 : kChunk);
+      chunks.back().push_back(pair);
+    }
   };
+
+  // Most rows arrive in order already.
+  static void sort_by_column(Index* columns, T* scores, Index count, Runner& runner) {
+    if (std::is_sorted(columns, columns + count)) return;
+    runner.checkpoint();
+    std::vector<std::pair<Index, T>> pairs(count);
+    for (Index i = 0; i < count; ++i) pairs[i] = {columns[i], scores[i]};
+    stoppable_sort(pairs, [](const auto& p, const auto& q) { return p.first < q.first; }, runner);
+    for (Index i = 0; i < count; ++i) std::tie(columns[i], scores[i]) = pairs[i];
+  }
 
   template <class Column>
   void keep(Index row, const T* scores, Index count, Column column_of) {
@@ -82,16 +106,16 @@ class ThresholdSink final : public Sink<T> {
     if (i == count) return;
     Bucket& bucket = buckets_[row / kRowsPerBucket];
     const std::lock_guard lock(bucket.mutex);
-    const std::size_t before = bucket.pairs.size();
+    const Index before = bucket.size;
     for (; i < count; i += 1 + first_at_least_(scores + i + 1, count - i - 1, sign, bar_)) {
       const Index column = column_of(i);
       if (extent_ == Extent::other_rows || column > row ||
           (extent_ == Extent::own_rows && column < row)) {
-        bucket.pairs.push_back({static_cast<std::int32_t>(row % kRowsPerBucket),
-                                static_cast<std::int32_t>(column), scores[i]});
+        bucket.add({static_cast<std::int32_t>(row % kRowsPerBucket),
+                    static_cast<std::int32_t>(column), scores[i]});
       }
     }
-    if ((size_ += bucket.pairs.size() - before) > most_) throw TooManyPairs{};
+    if ((size_ += bucket.size - before) > most_) throw TooManyPairs{};
   }
 
   T bar_;

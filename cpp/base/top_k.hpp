@@ -11,6 +11,7 @@
 
 #include "base/parallel.hpp"
 #include "base/sink.hpp"
+#include "base/stoppable_sort.hpp"
 #include "kernels/base/arrays.hpp"
 #include "kernels/base/ranking.hpp"
 
@@ -56,7 +57,7 @@ class TopK final : public Sink<T> {
     const double cost = keys_.columns * (in_order_ ? 0.3 : 50);
     runner.parallel_ranges(keys_.rows, cost, [&](Index begin, Index end) {
       for (Index row = begin; row < end; ++row) {
-        if (!in_order_) sort(row);
+        if (!in_order_) sort(row, runner);
         for (T& key : std::span(keys_[row], size(row))) {
           key = key == kLast ? std::numeric_limits<T>::quiet_NaN() : key * sign;
         }
@@ -96,10 +97,10 @@ class TopK final : public Sink<T> {
   // Of a full row. A heap has it at the root.
   Entry worst(Index row) const { return entry(row, in_order_ ? keys_.columns - 1 : 0); }
 
-  void sort(Index row) {
+  void sort(Index row, Runner& runner) {
     std::vector<Entry> entries(size(row));
     for (Index i = 0; i < size(row); ++i) entries[i] = entry(row, i);
-    std::sort(entries.begin(), entries.end(), [](Entry a, Entry b) { return beats(a, b); });
+    stoppable_sort(entries, [](Entry a, Entry b) { return beats(a, b); }, runner);
     for (Index i = 0; i < size(row); ++i) put(row, i, entries[i]);
   }
 

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <numeric>
 
+#include "base/stoppable_sort.hpp"
+
 namespace rs {
 
 template <class T>
@@ -16,7 +18,7 @@ Postings<T>::Postings(const Csr<T>& rows, Runner& runner)
   }
   if (compact_) {
     features_.assign(rows.indices, rows.indices + entries);
-    std::sort(features_.begin(), features_.end());
+    stoppable_sort(features_, std::less{}, runner);
     features_.erase(std::unique(features_.begin(), features_.end()), features_.end());
   }
   // A counting sort. Counts sit two places up, so that the cursors end as the lists' starts.

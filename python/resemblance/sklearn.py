@@ -21,6 +21,18 @@ __all__ = ["NeighborsClassifier", "NeighborsRegressor", "NeighborsTransformer"]
 _WORST_CORRELATION_DISTANCE = 2
 
 
+def _searched_by(measure: Measure) -> Measure:
+    """The complement where it has a formula of its own, which rounds a distance only once.
+
+    Elsewhere the measure itself ranks, since 1 - s would make ties of all small scores.
+    """
+    if isinstance(measure, Measure) and measure.kind in ("similarity", "correlation"):
+        complement = measure.complement()
+        if complement.expression != 1 - measure.expression:
+            return complement
+    return measure
+
+
 class _Neighbors(base.BaseEstimator):
     n_neighbors: int
     measure: Measure
@@ -52,7 +64,7 @@ class _Neighbors(base.BaseEstimator):
         whole_number(self.n_neighbors, "n_neighbors", least=1)
         rows = self._rows(X, reset=True)
         with reworded(r"\bY(?=\[)", "X"):
-            self.index_ = Index(rows, measure=self.measure, threads=self.threads)
+            self.index_ = Index(rows, measure=_searched_by(self.measure), threads=self.threads)
         self.n_samples_fit_ = len(self.index_)
 
     def kneighbors(
@@ -74,9 +86,10 @@ class _Neighbors(base.BaseEstimator):
         found = self.index_.nearest(queries, k=k, threads=self.threads)
         if not return_distance:
             return found.indices
-        if self.index_.measure.lower_is_better:
-            return found.scores, found.indices
-        return np.fmin(1 - found.scores, _WORST_CORRELATION_DISTANCE), found.indices
+        measure = self.index_.measure
+        distances = found.scores if measure.lower_is_better else 1 - found.scores
+        distances[np.isnan(distances)] = _WORST_CORRELATION_DISTANCE
+        return distances, found.indices
 
 
 class _Voters(_Neighbors):

@@ -189,3 +189,12 @@ def test_rows_against_themselves_score_each_pair_once(rng, monkeypatch):
     found = rd.nearest(da.from_array(X, (300, -1)), measure=asm).compute(scheduler="sync")
     np.testing.assert_array_equal(found.indices, rs.nearest(X, measure=asm).indices)
     assert sum(scored) == 3 * 300**2
+
+
+def test_sparse_rows_wider_than_a_block():
+    X = sparse.random_array((20, 4097), density=0.01, format="csr", random_state=0)
+    for rows in (X, da.from_array(X, ((7, 0, 13), 1000), asarray=False)):
+        assert_same(rd.pairwise(rows, measure=m.cosine), rs.pairwise(X, measure=m.cosine))
+        assert_same(
+            rd.nearest(rows, measure=m.cosine).indices, rs.nearest(X, measure=m.cosine).indices
+        )

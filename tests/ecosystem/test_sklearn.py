@@ -140,3 +140,8 @@ def test_a_sparse_frame_keeps_its_column_names():
     dummies = pd.get_dummies(pd.Series(list("abab")), sparse=True)
     model = NeighborsClassifier(1, measure=m.jaccard.on(["a"])).fit(dummies, [0, 1, 0, 1])
     assert model.predict(dummies).tolist() == [0, 1, 0, 1]
+
+
+def test_scores_too_small_to_change_a_distance_still_rank():
+    model = NeighborsClassifier(1, measure=m.euclidean.to_similarity("gaussian"))
+    assert model.fit([[20], [10]], ["far", "near"]).predict([[0]]) == ["near"]

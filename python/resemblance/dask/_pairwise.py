@@ -7,10 +7,11 @@ from typing import Any, NamedTuple
 
 import dask.array as da
 import numpy as np
+from scipy import sparse
 
 from .. import engine
 from .._extras import reworded
-from .._inputs import Array
+from .._inputs import Array, is_sparse
 from ..engine import BareMeasure, Bits
 from ._blocks import BLOCK_ROWS, as_lazy, chunk_starts, placed
 
@@ -47,12 +48,13 @@ def _side(rows: Any, name: str) -> Side:
     bits = rows.n_features if isinstance(rows, Bits) else None
     if bits is not None and rows.columns is not None:
         raise TypeError(f"{name} has labels, which Dask arrays lack; pack it from an array")
-    blocks = as_lazy(rows if bits is None else rows.packed, name, BLOCK_ROWS)
+    blocks = as_lazy(rows if bits is None else rows.packed, name, {0: BLOCK_ROWS, 1: -1})
     if blocks.ndim != 2:
         raise ValueError(f"{name} has shape {blocks.shape}, but must be a table of rows")
     # Without empty chunks, a chunk is known by its first row.
-    heights = tuple(filter(None, blocks.chunks[0])) or (0,)
-    return Side(blocks.rechunk({0: heights, 1: -1}), bits)
+    if 0 in blocks.chunks[0]:
+        blocks = blocks.blocks[np.flatnonzero(blocks.chunks[0]).tolist() or [0]]
+    return Side(blocks, bits)
 
 
 def read_sides(
@@ -98,10 +100,13 @@ def _on_pair(
     row: Array,
     column: Array,
 ) -> Any:
-    # Dask hands over a block in a list where one of its axes is absent from the result.
-    x, y = (
-        block if bits is None else Bits(block, n_features=bits)
-        for (block,), bits in ((xs, x_bits), (ys, y_bits))
-    )
+    x, y = _joined(xs, x_bits), _joined(ys, y_bits)
     with reworded(r"\bY(?=\[)", "X") if same else nullcontext():
         return task(x, None if same and row == column else y, int(row[0]), int(column[0]))
+
+
+def _joined(blocks: list[Any], bits: int | None) -> Any:
+    """Whole rows from blocks of their columns. Dask before 2025.3 cannot join sparse blocks."""
+    join = sparse.hstack if is_sparse(blocks[0]) else np.ma.hstack
+    rows = blocks[0] if len(blocks) == 1 else join(blocks)
+    return rows if bits is None else Bits(rows, n_features=bits)

@@ -54,6 +54,11 @@ class Bits:
         self.index: Any = None
         self.columns: Any = None
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        # Stored bytes may be damaged, so they are checked as new ones are.
+        Bits.__init__(self, state["packed"], n_features=state["n_features"])
+        self.index, self.columns = state["index"], state["columns"]
+
     @classmethod
     def from_dense(cls, B: Any) -> Bits:
         """Pack rows of 0 and 1. The labels of a DataFrame or a Series are kept."""

@@ -2,10 +2,10 @@
 
 from typing import Any
 
-import numpy as np
-
 from .._jobs import quiet_job, running
+from .._machine import TooLargeError, require_memory
 from ._bare import BareMeasure
+from ._bits import Bits
 from ._results import Neighbors, Pairs
 from ._search import Search
 from ._setup import set_up
@@ -24,10 +24,30 @@ class Index:
         self, Y: Any, *, measure: BareMeasure, dtype: Any = None, threads: int | None = None
     ) -> None:
         rows = Rows(Y, "Y")
-        rows.data = np.array(rows.data, order="C") if rows.layout != "sparse" else rows.data.copy()
         self.measure, self._dtype = measure, dtype
-        self._search = Search(rows, measure)
-        self._search.prepare(set_up(measure, rows, rows, dtype), None, quiet_job(threads))
+        setup = set_up(measure, rows, rows, dtype)
+        entries = rows.data.data if rows.layout == "sparse" else rows.data
+        remedy = "index a part of the rows at a time, or pass float32, Bits or sparse rows"
+        require_memory(3 * entries.nbytes, "an Index of Y", remedy)
+        try:
+            rows.data = rows.data.copy()
+            self._search = Search(rows, measure)
+            self._search.prepare(setup, None, quiet_job(threads))
+        except MemoryError:
+            raise TooLargeError(f"an Index of Y does not fit in memory; {remedy}") from None
+
+    def __getstate__(self) -> dict[str, Any]:
+        rows = self._search.y
+        given = Bits(rows.data, n_features=rows.width) if rows.layout == "bits" else rows.data
+        labels = rows.index, rows.columns
+        return {"rows": given, "labels": labels, "measure": self.measure, "dtype": self._dtype}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        # Stored rows may be damaged, so they are checked as new ones are.
+        rows = Rows(state["rows"], "Y")
+        rows.index, rows.columns = state["labels"]
+        self.measure, self._dtype = state["measure"], state["dtype"]
+        self._search = Search(rows, self.measure)
 
     def __len__(self) -> int:
         return self._search.y.count

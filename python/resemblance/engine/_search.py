@@ -31,15 +31,12 @@ class Search:
         self.y, self.measure, self._one_query = y, measure, one_query
         self._packed: dict[Any, compiled.DoubleBase] = {}
 
-    def __getstate__(self) -> dict[str, Any]:
-        return self.__dict__ | {"_packed": {}}
-
     def prepare(
         self, setup: Setup, x: Rows | None, job: Job
     ) -> tuple[Setup, compiled.DoubleBase, list[Any] | None]:
         try:
             queries = None if x is None else setup.operands(x, job)
-            key = setup, active_isa()
+            key = setup.plan.layout, setup.working, setup.result, active_isa(), *setup.plan.operands
             if (base := self._packed.get(key)) is None:
                 pack = compiled.FloatBase if setup.working == FLOAT32 else compiled.DoubleBase
                 base = pack(
