@@ -56,11 +56,19 @@ const QuadratureNode* quadrature_nodes() {
     const double digits = -std::log(kQuadratureTolerance);
     const double step = std::numbers::pi * std::numbers::pi / (digits + 6);
     const double first = -std::ceil(std::log(digits) / step);
-    std::array<QuadratureNode, kQuadratureNodes> table;
-    for (int k = 0; k < kQuadratureNodes; ++k) {
+    const auto node = [&](int k) {
       const double u = (first + k) * step, t = std::exp(u - std::exp(-u));
-      table[k] = {t, step * t * (1 + std::exp(-u))};
+      return QuadratureNode{t, step * t * (1 + std::exp(-u))};
+    };
+    // Up to t = 4e-6 the integrand is a straight line, so one node at their mean serves for these.
+    constexpr int merged = 6;
+    double weight = 0, moment = 0;
+    for (int k = 0; k < merged; ++k) {
+      weight += node(k).weight;
+      moment += node(k).weight * node(k).t;
     }
+    std::array<QuadratureNode, kQuadratureNodes> table{{{moment / weight, weight}}};
+    for (int k = 1; k < kQuadratureNodes; ++k) table[k] = node(merged - 1 + k);
     return table;
   }();
   return nodes.data();

@@ -3,10 +3,9 @@
 // For 0 < x <= b, 1/x = Σ_k (weight_k / b) exp(-(t_k / b) x) to a relative kQuadratureTolerance.
 // In PCR6, x sums one mass from each source, so b is the sum of the sources' greatest masses.
 //
-// Take the nodes in order, and stop after the first at which Π_s φ_s(t) is below the tolerance,
-// where φ_s(t) = Σ m exp(-t m) over the masses of source s. That product is all the mass still to
-// be shared out, and until then it cannot underflow, so it needs no logarithms. That takes 30 to 50
-// nodes as a rule.
+// Take the nodes in order. At time t, all the mass still to be shared out is Π_s φ_s(t), where
+// φ_s(t) = Σ m exp(-t m) over the masses of source s. It falls below the tolerance after 25 to 45
+// nodes as a rule; more are needed only for the shares of very small masses.
 #pragma once
 
 namespace rs {
@@ -16,8 +15,8 @@ struct QuadratureNode {
 };
 
 constexpr double kQuadratureTolerance = 1e-14;
-// Enough for x down to 1e-25 b.
-constexpr int kQuadratureNodes = 256;
+// Enough for x down to 1e-160 b, below which the square of a mass is no double.
+constexpr int kQuadratureNodes = 1460;
 
 // kQuadratureNodes nodes for b = 1, by ascending t.
 const QuadratureNode* quadrature_nodes();

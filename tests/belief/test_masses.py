@@ -250,3 +250,26 @@ def test_a_label_or_range_stands_for_a_proposition_on_either_side():
     assert both == frame[0, 1]
     assert both >= 0 and both > 1 and both >= (0, 1)
     assert not (both > (0, 1) or both >= 2)
+
+
+def test_numpy_reads_values_and_never_keys():
+    frame = Frame(range(3))
+    mass = frame.mass([0.05, 0.9, 0.05])
+    for mapping in (mass, mass.betp(), mass.dsmp(), mass.decide("pl").scores):
+        assert np.argmax(mapping) == 1 and np.max(mapping) == pytest.approx(0.9)
+    assert np.argmax(frame.mass([0, 0.1, 0.9])) == 2
+    assert pd.Series(PETS.mass({"dog": 1}).betp()).idxmax() == "dog"
+    vague = mass.discount(0.5)
+    with pytest.raises(TypeError, match="betp"):
+        np.argmax(vague)
+    assert pd.Series([mass, vague])[1] is np.array([mass, vague], object)[1] is vague
+
+
+@pytest.mark.parametrize(("dtype", "noise"), [(np.float64, 2e-16), (np.float32, 2e-7)])
+def test_rounding_noise_is_not_refused(dtype, noise):
+    values = np.array([1 + noise, -noise, 0], dtype)
+    clean = PETS.mass({"cat": 1})
+    for masses in (values, dict(zip(PETS, values, strict=True)), pd.Series(values, list(PETS))):
+        assert PETS.mass(masses).to_dict() == pytest.approx({"cat": 1})
+    assert clean.discount(values[0]) == clean and clean.discount(values[1])[PETS.all] == 1
+    assert PETS.mass(np.full(3, 0.333, dtype))["cat"] == pytest.approx(1 / 3)

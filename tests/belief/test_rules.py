@@ -123,13 +123,24 @@ def test_a_vacuous_source_counts_on_a_wide_frame(make):
 
 
 @pytest.mark.parametrize("rule", ["rc", "mrc"])
-def test_coarsening_takes_dsmp_and_splits_overlaps(rule, make):
+@pytest.mark.parametrize("reliability", [1, 0.3])
+def test_coarsening_takes_dsmp_and_splits_overlaps(rule, reliability, make):
     frame = belief.Frame(range(4), overlaps=[{0, 1}])
-    sources = make.masses(frame, [4, 5, 3])
-    regions = np.array([mass.dsmp().of_regions for mass in sources])
-    expected = belief.fuse(regions[:, :4] + np.outer(regions[:, 4], [0.5, 0.5, 0, 0]), rule=rule)
+    sources = [mass.discount(reliability) for mass in make.masses(frame, [4, 5, 3])]
+    plain = list(map(make.plain, sources))
+    ignorance = np.array([[masses.pop(frame.all._bits, 0)] for masses in plain])
+    regions = np.array([reference.probabilities(masses, 5, 1e-3) for masses in plain])
+    P = regions[:, :4] + np.outer(regions[:, 4], [0.5, 0.5, 0, 0]) + ignorance / 4
+    expected = belief.fuse(P, rule=rule)
     result = belief.combine(sources, rule=rule)
     assert [result[i] for i in frame] == pytest.approx(expected.masses)
+
+
+@pytest.mark.parametrize("rule", ["rc", "mrc"])
+def test_coarsening_does_not_undo_a_discount(rule):
+    frame = belief.Frame(["a", "b"])
+    sources = [frame.mass([0.7, 0.3]), frame.mass([0.01, 0.99]).discount(0.01)]
+    assert belief.combine(sources, rule=rule)["a"] == pytest.approx(0.644, abs=5e-4)
 
 
 @pytest.mark.parametrize(("size", "counts"), [(3, [4] * 9), (5, [7] * 7), (6, [5, 30, 9, 11, 13])])

@@ -53,7 +53,7 @@ def test_reliability_broadcasts(rng, shape):
     [
         (np.nan, r"1, 2\] is nan"),
         (np.inf, r"1, 2\] is inf"),
-        (-1e-9, r"1, 2\] is -1e-09"),
+        (-1e-7, r"1, 2\] is -1e-07"),
         (0.4, r"1\] sums to 1.4"),
         (0.002, r"1\] sums to 1.002"),
     ],
@@ -161,3 +161,27 @@ def test_labelled_sources_are_never_stacked_by_position():
     ]:
         with pytest.raises(error, match=message):
             belief.fuse(P, rule="pcr6")
+
+
+@pytest.mark.parametrize("call", [belief.fuse, belief.coarsening])
+def test_a_union_is_not_taken_for_a_label(call):
+    frame = belief.Frame(["a", "b"])
+    for union in (("a", "b"), frozenset("ab"), frame.all):
+        sources = [{"a": 0.6, union: 0.4}, {"b": 0.5, union: 0.5}]
+        for P in (sources, dict(enumerate(sources)), pd.DataFrame(sources).fillna(0)):
+            with pytest.raises(ValueError, match="belief.combine"):
+                call(P, rule="mrc")
+        fused = belief.combine(map(frame.mass, sources), rule="dempster")
+        assert fused["a"] == pytest.approx(3 / 7)
+    with pytest.raises(ValueError, match="belief.combine"):
+        call([pd.Series({("a", "b"): 0.5, ("b", "c"): 0.5})], rule="mrc")
+
+
+@pytest.mark.parametrize("rule", RULES)
+@pytest.mark.parametrize("rows", [1, 9])
+@pytest.mark.parametrize(("dtype", "noise"), [(np.float64, 2e-16), (np.float32, 2e-7)])
+def test_rounding_noise_gives_the_clean_result(isa, rule, rows, dtype, noise):
+    P = np.array([[[0.5, 0.5, -noise], [0.25, 0.5, 0.25], [np.nan] * 3]] * rows, dtype)
+    trust = np.array([1 + noise, 0.5, -noise], dtype)
+    clean = belief.fuse(P.clip(0), rule=rule, reliability=trust.clip(0, 1))
+    assert_array_equal(belief.fuse(P, rule=rule, reliability=trust).masses, clean.masses)

@@ -1,4 +1,5 @@
 import itertools
+from fractions import Fraction
 
 import numpy as np
 import pytest
@@ -6,6 +7,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.stats import binom
 
 from resemblance import belief
+from resemblance.reference import belief as by_enumeration
 from resemblance.reference import fusion as reference
 
 RULES = ["pcr6", "pcr6_sequential", "rc", "mrc", "dempster", "yager", "average"]
@@ -199,3 +201,46 @@ def test_a_row_does_not_depend_on_its_neighbours(isa, rng, rule):
     order = rng.permutation(21)
     fused = belief.fuse(P, rule=rule, reliability=r).masses
     assert_array_equal(belief.fuse(P[order], rule=rule, reliability=r[order]).masses, fused[order])
+
+
+def exactly(P, trust, rule):
+    """The masses, then the ignorance, then the conflict, from exact fractions."""
+    whole, plain = (1 << P.shape[1]) - 1, []
+    for row, r in zip(P[trust > 0], map(Fraction, trust[trust > 0]), strict=True):
+        masses = {1 << i: r * Fraction(p) for i, p in enumerate(row)} | {whole: 1 - r}
+        plain.append({a: mass for a, mass in masses.items() if mass})
+    fused = by_enumeration.combine(plain, rule=rule, whole=whole)
+    conflict = by_enumeration.combine(plain, rule="conjunctive", whole=whole).get(0, 0)
+    sets = [*(1 << i for i in range(P.shape[1])), whole]
+    return [*(float(fused.get(a, 0)) for a in sets), float(conflict)]
+
+
+@pytest.mark.parametrize("rule", ["pcr6", "pcr6_sequential", "dempster", "yager", "average"])
+def test_small_results_keep_their_digits(isa, rng, rule):
+    P = 10.0 ** -rng.choice([0, 0, 1, 5, 12, 20, 40, 400], (40, 3, 3))
+    P[..., 0] += 1e-30
+    P /= P.sum(axis=-1, keepdims=True)
+    trust = rng.choice([1, 1, 1 - 1e-12, 0.5, 1e-9, 0], (40, 3))
+    trust[:, 0] = trust[:, 0].clip(0.5)
+    for r in (None, trust):
+        batch = belief.fuse(P, rule=rule, reliability=r)
+        for i, row in enumerate(P):
+            expected = exactly(row, np.ones(3) if r is None else r[i], rule)
+            alone = belief.fuse(row, rule=rule, reliability=None if r is None else r[i])
+            assert_allclose([*alone.masses, alone.ignorance, alone.conflict], expected, 1e-9)
+            found = [*batch.masses[i], batch.ignorance[i], batch.conflict[i]]
+            assert_allclose(found, expected, 1e-9)
+
+
+def test_small_masses_of_two_wide_sources_keep_their_digits(isa, rng):
+    P = 10.0 ** rng.uniform(-140, 0, (2, 200))
+    P /= P.sum(axis=1, keepdims=True)
+    a, b = P[0][:, None], P[1]
+    expected = P[0] ** 2 * (b / (a + b)).sum(axis=1) + P[1] ** 2 * (a / (a + b)).sum(axis=0)
+    assert_allclose(belief.fuse(P, rule="pcr6").masses, expected, 1e-9)
+
+
+def test_dempster_keeps_a_small_mass_beside_a_greater_ignorance(isa):
+    P = [[1, 0, 1e-30], [0, 1, 0]] * 500
+    fused = belief.fuse(P, rule="dempster", reliability=0.5)
+    assert fused.masses[2] / fused.ignorance == pytest.approx(500e-30, rel=1e-9, abs=0)

@@ -10,7 +10,7 @@ namespace {
 
 // Where the parts of the scratch begin, in vectors. A rule touches only the lines that it uses.
 struct Scratch {
-  Index vectors, scales, packed, lines, end;
+  Index vectors, scales, frames, packed, lines, end;
 
   Scratch(const FusionProblem& problem, bool across_rows) {
     const auto vectors_for = [&](Index count) {
@@ -19,9 +19,10 @@ struct Scratch {
     const Index per_source = vectors_for(problem.sources);
     vectors = vectors_for(problem.hypotheses);
     scales = per_source;
-    packed = 2 * per_source;
+    frames = 2 * per_source;
+    packed = 3 * per_source;
     lines = packed + (across_rows ? problem.sources * problem.hypotheses : 0);
-    end = lines + kBintreeLines * vectors;
+    end = lines + kLines * vectors;
     if (problem.rule == FusionRule::mrc || problem.record) end += problem.sources + 2 * per_source;
   }
 };
@@ -33,13 +34,13 @@ Index scratch_size(const FusionProblem& problem, bool across_rows) {
 // Leaves the masses in line 0.
 template <class G>
 Conjunction apply_rule(const FusionProblem& problem, G& group) {
-  const auto [vacuous, conflict] = conjoin(group);
+  const bool discounted = problem.reliability.data || problem.frame_masses.data;
+  const double lift = problem.rule == FusionRule::dempster ? kDempsterLift : 1;
+  const auto [vacuous, conflict] = conjoin(group, lift);
   switch (problem.rule) {
     case FusionRule::pcr6:
       // Two sources fuse the same either way, and sooner in sequence.
-      if (problem.sources > 2) {
-        return {joint_pcr6(group, problem.reliability.data != nullptr, vacuous), conflict};
-      }
+      if (problem.sources > 2) return {joint_pcr6(group, discounted, vacuous), conflict};
       [[fallthrough]];
     case FusionRule::pcr6_sequential:
       return {sequential_pcr6(group), conflict};
@@ -64,7 +65,13 @@ FusionOutcome fuse_groups(const FusionProblem& problem, Index begin, Index end,
   const Index sources = problem.sources, n = problem.hypotheses, size = sources * n;
   const Scratch at(problem, AcrossRows);
   V* scratch = reinterpret_cast<V*>(worker.scratch);
-  G group{worker, n, at.vectors, scratch + at.lines, cells(scratch), cells(scratch + at.scales)};
+  G group{worker,
+          n,
+          at.vectors,
+          scratch + at.lines,
+          cells(scratch),
+          cells(scratch + at.scales),
+          cells(scratch + at.frames)};
   const auto transpose_cells = array_kernels.doubles.transpose;
   FusionOutcome outcome = FusionOutcome::fused;
   for (Index row = begin; row < end; row += G::unit) {
@@ -82,7 +89,16 @@ FusionOutcome fuse_groups(const FusionProblem& problem, Index begin, Index end,
       transpose_cells({group.given, height, size, size}, cells(scratch + at.packed), kWidth);
       group.given = cells(scratch + at.packed);
     }
-    if (!group.admit(sources)) return FusionOutcome::bad_input;
+    if (problem.frame_masses.data) {
+      for (Index s = 0; s < sources; ++s) {
+        G::set(group.scales, s, is_row);
+        G::set(group.frames, s, kOne);
+      }
+      transpose_cells(problem.frame_masses.band(row, height), group.frames, G::unit);
+      group.sources = sources;
+    } else if (!group.admit(sources, problem.noise)) {
+      return FusionOutcome::bad_input;
+    }
 
     const auto [ignorance, conflict] = apply_rule(problem, group);
     if (any(ignorance != ignorance)) outcome = FusionOutcome::total_conflict;

@@ -6,7 +6,6 @@
 
 namespace rs {
 
-// In the order of RULES in belief/_fuse.py.
 enum class FusionRule { pcr6, pcr6_sequential, rc, mrc, dempster, yager, average };
 
 // Of two outcomes, the later one is reported.
@@ -30,7 +29,12 @@ struct FusionProblem {
   // rows x sources x hypotheses
   const double* masses;
   // rows x sources. The data are null without reliabilities, and the stride may be 0.
-  Matrix<const double> reliability;
+  Matrix<const double> reliability{};
+  // In place of reliabilities, each source's mass on the whole frame. The sources are then taken
+  // for mass functions as they are: all present, and neither checked nor rescaled.
+  Matrix<const double> frame_masses{};
+  // How far rounding may have pushed a mass below 0, or a reliability past 0 or 1.
+  double noise = 0;
   // rows x hypotheses, rows, and rows. A row in total conflict gets NaN as its ignorance.
   double *fused, *ignorance, *conflict;
   const BintreeRecord* record = nullptr;

@@ -12,14 +12,14 @@
 namespace rs::RS_ISA {
 namespace {
 
-// Lines 0 to 3 are working space. From line kBintreeLines on, MRC needs two numbers and a vector
+// Lines 0 to 3 are working space. From line kLines on, MRC needs two numbers and a vector
 // per source.
-constexpr Index kHypothesisLine = 4, kBintreeLines = 5;
+constexpr Index kHypothesisLine = 4;
 
 // The probabilities of source s, with its discount shared equally.
 template <class G>
 RS_INLINE auto probabilities(const G& group, Index s, double equal_share) {
-  const V r = group.reliability(s), share = r > 0 ? (1 - r) * equal_share : kZero;
+  const V share = group.stated_frame(s) * equal_share;
   return [&group, share, mass = group.masses(s)](Index v) {
     return mass(v) + group.within_frame(v, share);
   };
@@ -47,7 +47,7 @@ template <class G>
 void find_disagreement(G& group, V* disagreement) {
   const Index sources = group.sources;
   const double equal_share = 1.0 / group.hypotheses;
-  V* distances = group.line(kBintreeLines);
+  V* distances = group.line(kLines);
   // A probability near 1 would swamp the squares of the others, so it is summed apart.
   double *minor_squares = cells(distances + sources),
          *major_squares = minor_squares + sources * G::unit;

@@ -12,24 +12,29 @@ struct Conjunction {
   V ignorance, conflict;
 };
 
-// Every term is positive, so small masses and a small conflict keep their digits.
+// Dempster's rule starts this high, so that a mass underflows only if its share of what survives
+// would too. Rows where less than 1 is left of it are rescued.
+constexpr double kDempsterLift = 0x1p400;
+
+// Every term is positive, so small masses and a small conflict keep their digits. The masses and
+// the ignorance come out multiplied by `lift`.
 template <class G>
-Conjunction conjoin(G& group) {
+Conjunction conjoin(G& group, double lift) {
   V* fused = group.filled_line(0);
-  V ignorance = kOne, conflict{};
+  V ignorance = splat(lift), conflict{};
   for (Index s = 0; s < group.sources && !group.interrupted(group.vectors); ++s) {
     const auto mass = group.masses(s);
-    const V r = group.reliability(s), frame = 1 - r;
-    V lost{};
+    const V frame = group.frame(s);
+    typename G::Clash clash;
     for (Index v = 0; v < group.vectors; ++v) {
       const V m = mass(v);
-      lost = fma(fused[v], r - m, lost);
+      clash.add(fused[v], m);
       fused[v] = fma(fused[v], m + frame, ignorance * m);
     }
-    conflict += lost;
+    conflict += clash.by_lane();
     ignorance *= frame;
   }
-  return {ignorance, min(max(G::total(conflict), kZero), kOne)};
+  return {ignorance, min(G::total(conflict) * (1 / lift), kOne)};
 }
 
 // A product of factors in [0, 1] that cannot underflow. Every factor is first multiplied by the
@@ -55,15 +60,21 @@ struct LongProduct {
 template <class G>
 void rescue(G& group, Integers rows, V& ignorance) {
   V *fused = group.line(0), *mantissas = group.filled_line(1, kOne);
-  V* exponents = group.filled_line(2);
+  // A hypothesis's mass over the ignorance, for where it is too small to be found by subtracting.
+  V *exponents = group.filled_line(2), *odds = group.filled_line(3);
   V frame_mantissa = kOne, frame_exponent{};
   LongProduct of_frame{frame_mantissa, frame_exponent};
   for (Index s = 0; s < group.sources && !group.interrupted(group.vectors); ++s) {
     const auto mass = group.masses(s);
-    const V frame = 1 - group.reliability(s);
+    const V frame = group.frame(s);
     of_frame.times(frame);
     for (Index v = 0; v < group.vectors; ++v) {
       LongProduct{mantissas[v], exponents[v]}.times(mass(v) + frame);
+    }
+    if (!any(frame_exponent > 0)) continue;
+    const V per_frame = 1 / frame;
+    for (Index v = 0; v < group.vectors; ++v) {
+      odds[v] = fma(1 + odds[v], mass(v) * per_frame, odds[v]);
     }
   }
   V top{};
@@ -72,14 +83,15 @@ void rescue(G& group, Integers rows, V& ignorance) {
   ignorance = rows ? of_frame.relative_to(top) : ignorance;
   for (Index v = 0; v < group.vectors; ++v) {
     const V commonality = LongProduct{mantissas[v], exponents[v]}.relative_to(top);
-    fused[v] = rows ? max(commonality - ignorance, kZero) : fused[v];
+    const V own = (odds[v] < 1) & (ignorance > 0) ? odds[v] * ignorance : commonality - ignorance;
+    fused[v] = rows ? own : fused[v];
   }
 }
 
 // Follows conjoin(). The ignorance is NaN under total conflict.
 template <class G>
 V dempster(G& group, V ignorance) {
-  const Integers faint = group.sum(group.line(0)) + ignorance < 1e-100;
+  const Integers faint = group.sum(group.line(0)) + ignorance < 1;
   if (any(faint)) rescue(group, faint, ignorance);
   group.rescale(group.line(0), ignorance);
   return ignorance;
@@ -91,10 +103,9 @@ V average(G& group) {
   V ignorance{}, present{};
   for (Index s = 0; s < group.sources && !group.interrupted(group.vectors); ++s) {
     const auto mass = group.masses(s);
-    const V r = group.reliability(s);
     for (Index v = 0; v < group.vectors; ++v) fused[v] += mass(v);
-    ignorance += r > 0 ? 1 - r : kZero;
-    present += r;
+    ignorance += group.stated_frame(s);
+    present += group.reliability(s);
   }
   ignorance = present > 0 ? ignorance : kOne;
   group.rescale(fused, ignorance);

@@ -18,8 +18,21 @@ constexpr V kZero{};
 constexpr V kOne = kZero + 1;
 // Added to a denominator that is 0 only when its numerator is.
 constexpr double kTiny = 1e-290;
+// The lines that a rule may work in.
+constexpr Index kLines = 6;
 
 RS_INLINE double* cells(V* line) { return reinterpret_cast<double*>(line); }
+
+// In each lane, the sum of all the other lanes. Nothing is subtracted.
+template <int Distance = kWidth / 2>
+RS_INLINE V other_lanes(V v) {
+  if constexpr (Distance == 0) {
+    return kZero;
+  } else {
+    const V partners = shuffle<partner_lane<Distance>>(v, v);
+    return partners + other_lanes<Distance / 2>(v + partners);
+  }
+}
 
 template <bool AcrossRows>
 struct Group {
@@ -32,7 +45,7 @@ struct Group {
   Index hypotheses, vectors;
   V* lines;
   // A number per source, read with get().
-  double *reliabilities, *scales;
+  double *reliabilities, *scales, *frames;
   const double* given = nullptr;
   Index sources = 0;
   Index until_poll = kVectorsBetweenPolls;
@@ -49,6 +62,24 @@ struct Group {
       values[i] = value[0];
     }
   }
+
+  // The sum of a[i] * b[j] over all hypotheses i other than j, whose vectors are added in turn.
+  // Taken as the whole less the agreeing part, a small conflict would lose its digits.
+  struct Clash {
+    V all_a{}, all_b{}, a_before_b{}, b_before_a{};
+
+    RS_INLINE void add(V a, V b) {
+      a_before_b = fma(all_a, b, a_before_b);
+      b_before_a = fma(all_b, a, b_before_a);
+      all_a += a;
+      all_b += b;
+    }
+    // For total() to finish.
+    RS_INLINE V by_lane() const {
+      const V within_lanes = a_before_b + b_before_a;
+      return AcrossRows ? within_lanes : fma(all_a, other_lanes(all_b), within_lanes);
+    }
+  };
 
   RS_INLINE V* line(Index k) const { return lines + k * vectors; }
   RS_INLINE V* filled_line(Index k, V value = kZero) const {
@@ -79,11 +110,16 @@ struct Group {
     return v + 1 < vectors ? load(from) : load_first(from, hypotheses - v * kWidth);
   }
   RS_INLINE V reliability(Index s) const { return get(reliabilities, s); }
+  // The mass that source s gives the whole frame: all of it if the source is absent.
+  RS_INLINE V frame(Index s) const { return get(frames, s); }
+  // The same, but none if the source is absent.
+  RS_INLINE V stated_frame(Index s) const { return reliability(s) > 0 ? frame(s) : kZero; }
   // The discounted masses of source s, as a function of the vector's number. An absent source
   // has none, whatever its cells hold.
   RS_INLINE auto masses(Index s) const {
     return [this, s, scale = get(scales, s)](Index v) {
-      return scale > 0 ? as_given(s, v) * scale : kZero;
+      const V mass = as_given(s, v) * scale;
+      return mass > 0 ? mass : kZero;
     };
   }
 
@@ -97,23 +133,25 @@ struct Group {
 
   // Checks the input and finds each source's scale. Sources after the last that is present in any
   // row are dropped, so padding costs little.
-  bool admit(Index count) {
+  bool admit(Index count, double noise) {
     Integers bad{};
     sources = 0;
     for (Index s = 0; s < count; ++s) {
-      const V r = reliability(s);
-      bad |= ~((r >= 0) & (r <= 1));
+      const V stated = reliability(s), r = min(max(stated, kZero), kOne);
+      bad |= ~(abs(stated - r) <= noise);
       V all{}, least{};
       if (any(r > 0)) {
         sources = s + 1;
         for (Index v = 0; v < vectors; ++v) {
           const V value = as_given(s, v);
-          all += value;
+          all += value < 0 ? kZero : value;
           least = min(least, value);
         }
         all = total(all);
-        bad |= (r > 0) & ~((abs(all - 1) <= kSumTolerance) & (least >= 0));
+        bad |= (r > 0) & ~((abs(all - 1) <= kSumTolerance) & (least >= -noise));
       }
+      set(reliabilities, s, r);
+      set(frames, s, 1 - r);
       set(scales, s, r > 0 ? r / all : kZero);
       if (interrupted(vectors)) return false;
     }

@@ -9,21 +9,50 @@
 namespace rs::RS_ISA {
 namespace {
 
-// An absent source chooses the frame and claims no share.
-template <class G>
-RS_INLINE V frame_claim(const G& group, Index s) {
-  const V r = group.reliability(s);
-  return r > 0 ? 1 - r : kZero;
-}
+// The share of itself by which a small result may be off.
+constexpr double kRelativeTolerance = 1e-9;
+// A difference keeps enough digits while it is this share of its terms.
+constexpr double kLeastDifference = 1e-5;
 
-// A rule for each row, from the range of the sum of one mass per source.
+// A quadrature rule for each row.
+template <class G>
+struct Rules {
+  Quadrature of_lane[G::unit];
+  // The least sum of one mass per source, which is the slowest rate at which an integrand dies.
+  V least_sum;
+
+  // Calls step(-t, weight) at each node until no row needs more. It gives the rows that do.
+  template <class Step>
+  RS_INLINE void integrate(Integers unfinished, Step step) const {
+    for (int k = 0;; ++k) {
+      V minus_t{}, weight{};
+      RS_UNROLL for (Index lane = 0; lane < kWidth; ++lane) {
+        const Quadrature& rule = of_lane[lane % G::unit];
+        const QuadratureNode node = k < rule.count ? rule.nodes[k] : QuadratureNode{};
+        minus_t[lane] = -node.t * rule.scale;
+        weight[lane] = node.weight * rule.scale;
+      }
+      weight = unfinished ? weight : kZero;
+      if (!any(weight > 0)) return;
+      unfinished &= step(unfinished ? minus_t : kZero, weight);
+    }
+  }
+
+  // Positive where a `sum` may still grow by more than its tolerance. What is to come is at most
+  // all the mass that is `unshared`, and at most the integrand over its slowest rate.
+  RS_INLINE V shortfall(V sum, V integrand, V unshared) const {
+    return min(unshared, integrand / (least_sum + kTiny)) - kRelativeTolerance * sum;
+  }
+};
+
+// From the range of the sum of one mass per source.
 template <bool Discounted, class G>
-void choose_quadrature(const G& group, Quadrature* rules) {
+Rules<G> choose_rules(const G& group) {
   const Index sources = group.sources;
   V least_sum{}, greatest_sum{}, mean{}, frame_mean{}, squared_spans{};
   for (Index s = 0; s < sources; ++s) {
     const auto mass = group.masses(s);
-    V greatest = Discounted ? frame_claim(group, s) : kZero, least = greatest > 0 ? greatest : kOne;
+    V greatest = Discounted ? group.stated_frame(s) : kZero, least = greatest > 0 ? greatest : kOne;
     frame_mean = fma(greatest, greatest, frame_mean);
     for (Index v = 0; v < group.vectors; ++v) {
       const V m = mass(v);
@@ -46,92 +75,156 @@ void choose_quadrature(const G& group, Quadrature* rules) {
     least_sum = max(least_sum, centre - reach);
     greatest_sum = min(greatest_sum, centre + reach);
   }
+  Rules<G> rules{{}, least_sum};
   for (Index lane = 0; lane < G::unit; ++lane) {
-    const bool has_mass = greatest_sum[lane] > 1e-100;
-    rules[lane] = has_mass ? quadrature_between(least_sum[lane], greatest_sum[lane]) : Quadrature{};
+    if (greatest_sum[lane] == 0) continue;
+    rules.of_lane[lane] = quadrature_between(least_sum[lane], greatest_sum[lane]);
   }
+  return rules;
 }
 
+// At one node, the weight of a source's choice of the frame, and that times the mass by which the
+// frame claims a share. An absent source chooses the frame and claims nothing.
+struct FrameChoice {
+  V weight{}, claim{};
+
+  FrameChoice() = default;
+  template <class G>
+  RS_INLINE FrameChoice(const G& group, Index s, V minus_t)
+      : weight(group.frame(s) * exp(minus_t * group.stated_frame(s))),
+        claim(weight * group.stated_frame(s)) {}
+};
+
+// At one node, the weight of the choices so far that do not conflict, and the frame's claim on
+// them: for each hypothesis that they may agree on, and for those that are all the frame.
+// Uses lines 3 and 4.
+struct Agreement {
+  V *weights = nullptr, *claims = nullptr;
+  V vacuous = kOne, vacuous_claim{};
+
+  Agreement() = default;
+  template <class G>
+  RS_INLINE explicit Agreement(const G& group)
+      : weights(group.filled_line(3)), claims(group.filled_line(4)) {}
+
+  // The next source chooses the hypotheses of vector v with weights w, or else the frame.
+  RS_INLINE void add(Index v, V w, FrameChoice frame) {
+    const V either = w + frame.weight;
+    claims[v] = fma(claims[v], either, fma(weights[v], frame.claim, vacuous_claim * w));
+    weights[v] = fma(weights[v], either, vacuous * w);
+  }
+  RS_INLINE void end_source(FrameChoice frame) {
+    vacuous_claim = fma(vacuous_claim, frame.weight, vacuous * frame.claim);
+    vacuous *= frame.weight;
+  }
+};
+
+// The frame's share of all the choices, and of those among them that agree on a hypothesis.
+struct FrameShare {
+  V of_all{}, of_agreeing{};
+};
+
 // Adds to `fused` what each hypothesis gets when the product of every choice of one focal set per
-// source is shared out in proportion to the chosen masses. Returns what the frame gets.
+// source is shared out in proportion to the chosen masses.
 //
 // With a discount, the frame is a focal set like the others, but for one thing: choices of only
 // hypothesis i and the frame do not conflict, and i gets the frame's share of those too.
 // Uses lines 1 and 2, and with a discount 3 and 4.
 template <bool Discounted, class G>
-V integrate(G& group, V* fused) {
+FrameShare share_choices(G& group, const Rules<G>& rules, V* fused) {
   const Index sources = group.sources, vectors = group.vectors;
-  Quadrature rules[G::unit];
-  choose_quadrature<Discounted>(group, rules);
-  // Rows whose integral is not complete.
-  Integers unfinished = ~Integers{};
-  V ignorance{};
-  V *claims = group.line(1), *shares = group.filled_line(2);
-  for (int k = 0;; ++k) {
-    V minus_t{}, weight{};
-    RS_UNROLL for (Index lane = 0; lane < kWidth; ++lane) {
-      const Quadrature& rule = rules[lane % G::unit];
-      const QuadratureNode node = k < rule.count ? rule.nodes[k] : QuadratureNode{};
-      minus_t[lane] = -node.t * rule.scale;
-      weight[lane] = node.weight * rule.scale;
-    }
-    minus_t = unfinished ? minus_t : kZero;
-    weight = unfinished ? weight : kZero;
-    if (!any(weight > 0)) break;
+  FrameShare frame_gets;
+  V *claims = group.line(1), *shares = group.line(2);
+  rules.integrate(~Integers{}, [&](V minus_t, V weight) {
     V product = kOne, frame_share{};
-    // The weight of the choices so far that are all the frame, and the frame's claim on them.
-    V vacuous = kOne, vacuous_claim{};
-    // The same for the choices that intersect in one hypothesis.
-    V* agreeing = Discounted ? group.filled_line(3) : nullptr;
-    V* agreeing_claim = Discounted ? group.filled_line(4) : nullptr;
+    Agreement agreement = Discounted ? Agreement(group) : Agreement();
+    group.filled_line(2);
     for (Index s = 0; s < sources; ++s) {
-      if (group.interrupted(4 * vectors)) return ignorance;
+      if (group.interrupted(4 * vectors)) return Integers{};
       const auto mass = group.masses(s);
-      V frame{}, claim{}, all{};
-      if constexpr (Discounted) {
-        frame = (1 - group.reliability(s)) * exp(minus_t * frame_claim(group, s));
-        claim = frame * frame_claim(group, s);
-      }
+      const FrameChoice frame = Discounted ? FrameChoice(group, s, minus_t) : FrameChoice();
+      V all{};
       for (Index v = 0; v < vectors; ++v) {
         const V m = mass(v), w = m * exp(minus_t * m);
         all += w;
         claims[v] = m * w;
-        if constexpr (Discounted) {
-          agreeing_claim[v] =
-              fma(agreeing_claim[v], w + frame, fma(agreeing[v], claim, vacuous_claim * w));
-          agreeing[v] = fma(agreeing[v], w + frame, vacuous * w);
-        }
+        if constexpr (Discounted) agreement.add(v, w, frame);
       }
-      all = G::total(all) + frame;
+      all = G::total(all) + frame.weight;
       const V inverse = 1 / (all + kTiny);
       product *= all;
       for (Index v = 0; v < vectors; ++v) shares[v] = fma(claims[v], inverse, shares[v]);
       if constexpr (Discounted) {
-        frame_share = fma(claim, inverse, frame_share);
-        vacuous_claim = fma(vacuous_claim, frame, vacuous * claim);
-        vacuous *= frame;
+        frame_share = fma(frame.claim, inverse, frame_share);
+        agreement.end_source(frame);
       }
     }
-    for (Index v = 0; v < vectors; ++v) {
-      const V share = product * shares[v];
-      fused[v] = fma(weight, Discounted ? share + agreeing_claim[v] : share, fused[v]);
-      shares[v] = kZero;
-    }
+    const auto integrand = [&](Index v) {
+      return Discounted ? fma(product, shares[v], agreement.claims[v]) : product * shares[v];
+    };
+    for (Index v = 0; v < vectors; ++v) fused[v] = fma(weight, integrand(v), fused[v]);
     if constexpr (Discounted) {
-      ignorance += weight * (product * frame_share - group.sum(agreeing_claim));
+      frame_gets.of_all = fma(weight, product * frame_share, frame_gets.of_all);
+      frame_gets.of_agreeing = fma(weight, group.sum(agreement.claims), frame_gets.of_agreeing);
     }
-    unfinished &= product > kQuadratureTolerance;
-  }
-  return ignorance;
+    const Integers much_left = product > kQuadratureTolerance;
+    if (!any(~much_left & (weight > 0))) return much_left;
+    const V kept =
+        max(frame_gets.of_all - frame_gets.of_agreeing, kLeastDifference * frame_gets.of_all);
+    V worst = rules.shortfall(kept, product * frame_share, product);
+    for (Index v = 0; v < vectors; ++v) {
+      worst = max(worst, rules.shortfall(fused[v], integrand(v), product));
+    }
+    return much_left | (G::peak(worst) > 0);
+  });
+  return frame_gets;
 }
 
-// `vacuous` is the conjunctive mass of the frame, the least that it can end with.
+// The frame's share of the conflicting choices in those rows, summed with no subtraction.
+template <class G>
+V frame_share_of_conflict(G& group, const Rules<G>& rules, Integers rows) {
+  V share{};
+  rules.integrate(rows, [&](V minus_t, V weight) {
+    Agreement agreement(group);
+    V conflict{}, claim{};
+    for (Index s = 0; s < group.sources; ++s) {
+      if (group.interrupted(4 * group.vectors)) return Integers{};
+      const auto mass = group.masses(s);
+      const FrameChoice frame(group, s, minus_t);
+      typename G::Clash new_conflict, new_claim;
+      for (Index v = 0; v < group.vectors; ++v) {
+        const V m = mass(v), w = m * exp(minus_t * m);
+        new_conflict.add(agreement.weights[v], w);
+        new_claim.add(agreement.claims[v], w);
+        agreement.add(v, w, frame);
+      }
+      agreement.end_source(frame);
+      const V all = G::total(new_conflict.all_b) + frame.weight;
+      claim = claim * all + conflict * frame.claim + G::total(new_claim.by_lane());
+      conflict = conflict * all + G::total(new_conflict.by_lane());
+    }
+    share = fma(weight, claim, share);
+    return rules.shortfall(share, claim, conflict) > 0;
+  });
+  return share;
+}
+
+// Follows conjoin(), whose masses and `vacuous` are the least that each set can end with.
 template <class G>
 V joint_pcr6(G& group, bool discounted, V vacuous) {
-  V* fused = group.filled_line(0);
-  V ignorance = discounted ? integrate<true>(group, fused) : integrate<false>(group, fused);
-  ignorance = max(ignorance, vacuous);
-  group.rescale(fused, ignorance);
+  V ignorance = vacuous;
+  if (!discounted) {
+    share_choices<false>(group, choose_rules<false>(group), group.filled_line(0));
+  } else {
+    const Rules<G> rules = choose_rules<true>(group);
+    V *fused = group.line(0), *shared = group.filled_line(5);
+    const auto [of_all, of_agreeing] = share_choices<true>(group, rules, shared);
+    for (Index v = 0; v < group.vectors; ++v) fused[v] = max(fused[v], shared[v]);
+    ignorance = max(of_all - of_agreeing, vacuous);
+    const Integers cancelled = ignorance < kLeastDifference * of_all;
+    ignorance = cancelled ? vacuous + frame_share_of_conflict(group, rules, cancelled) : ignorance;
+  }
+  group.rescale(group.line(0), ignorance);
   return ignorance;
 }
 
@@ -174,7 +267,7 @@ V sequential_pcr6(G& group) {
   for (Index s = 0; s < group.sources; ++s) {
     if (group.interrupted(group.vectors * (wide ? 1 : group.hypotheses))) break;
     const auto mass = group.masses(s);
-    const V frame = 1 - group.reliability(s);
+    const V frame = group.frame(s);
     V* to = s == 0 ? fused : next;
     for (Index v = 0; v < group.vectors; ++v) to[v] = mass(v);
     if constexpr (!G::across_rows) {

@@ -13,7 +13,7 @@
 namespace rs::RS_ISA {
 namespace {
 
-constexpr int kTerms = 16, kChains = 3, kMostOctaves = 64;
+constexpr int kTerms = 16, kChains = 3, kMostOctaves = 540;
 // Each squaring doubles the rounding error, so the chains start afresh after this many.
 constexpr int kOctavesPerSeed = 16;
 constexpr double kLogStep = 0.6931471805599453 / kChains;
@@ -31,6 +31,8 @@ template <bool Weighs, bool Sums, class G>
 void expand(G& group, const V* masses, double scale, int octaves, const Expansion<double>* weights,
             V* fused, Expansion<V>* sums) {
   constexpr int batch = kRegisters / 8;
+  // A floor keeps the squares from turning subnormal, which is slow. Late nodes would magnify it.
+  const V floor = splat(octaves < 256 ? 1e-100 : 0);
   for (Index v = 0; v < group.vectors && !group.interrupted(16 * batch); v += batch) {
     V m[batch], term[kChains][batch], value[batch]{};
     const auto take = [&](const V(&terms)[batch], const double* weight, V* sum) {
@@ -57,13 +59,12 @@ void expand(G& group, const V* masses, double scale, int octaves, const Expansio
       for (int octave = first; octave < lesser(octaves, first + kOctavesPerSeed); ++octave) {
         RS_UNROLL for (int c = 0; c < kChains; ++c) {
           take(term[c], &weights->nodes[octave][c], &sums->nodes[octave][c]);
-          // The floor keeps the squares from turning subnormal, which is slow.
-          RS_UNROLL for (auto& w : term[c]) w = fma(w, w, splat(1e-100));
+          RS_UNROLL for (auto& w : term[c]) w = fma(w, w, floor);
         }
       }
     }
     RS_UNROLL for (int i = 0; i < batch; ++i) {
-      if (Weighs && v + i < group.vectors) fused[v + i] += m[i] * m[i] * value[i];
+      if (Weighs && v + i < group.vectors) fused[v + i] += m[i] * (m[i] * value[i]);
     }
   }
 }
@@ -115,13 +116,15 @@ void share_products(G& group, const V* a, const V* b, V* fused) {
       least = min(least, m > 0 ? m : kOne);
       greatest = max(greatest, m);
     }
-    if (max_lanes(greatest) < 1e-100) return;
+    if (max_lanes(greatest) == 0) return;
     least_sum += min_lanes(least);
     greatest_sum += max_lanes(greatest);
   }
-  // What is left beyond time t is below exp(-t least_sum), and below (hypotheses / et)².
-  const double last = greatest_sum * lesser(33 / least_sum, 4e6 * group.hypotheses);
-  const int octaves = lesser(64 - __builtin_clzll(static_cast<Index>(last) | 1), kMostOctaves);
+  if (greatest_sum < 1e-160) return;
+  // Beyond time t, what is left of any share is below exp(-t least_sum) of it. Masses whose
+  // squares underflow have no share.
+  const double last = greatest_sum * 33 / greater(least_sum, 1e-160);
+  const int octaves = lesser(__builtin_ilogb(last) + 1, kMostOctaves);
   const double scale = 1 / greatest_sum;
   Expansion<V> sums;
   Expansion<double> weights;

@@ -1,18 +1,55 @@
-from typing import Any, TypeAlias
+import enum
+from typing import Any, Final, final
+
+from _typeshed import structseq
 
 from resemblance._core import Job
 from resemblance._inputs import Array
 
 SUM_TOLERANCE: float
-_Fused: TypeAlias = tuple[int, Array, Any, Any]
 
-def fuse(masses: Array, reliability: Array | None, rule: int, job: Job, /) -> _Fused:
-    """Outcome (0 fused, 1 total conflict, 2 bad input), masses, ignorance and conflict.
+class Rule(enum.Enum):
+    pcr6 = 0
+    pcr6_sequential = 1
+    rc = 2
+    mrc = 3
+    dempster = 4
+    yager = 5
+    average = 6
 
-    `reliability` has one value per source, or one per row and source.
-    """
+class Outcome(enum.Enum):
+    fused = 0
+    total_conflict = 1
+    bad_input = 2
+
+@final
+class Fused(structseq[Any], tuple[Outcome | None, Array, Any, Any]):
+    __match_args__: Final = ("failure", "masses", "ignorance", "conflict")
+    @property
+    def failure(self) -> Outcome | None: ...
+    @property
+    def masses(self) -> Array: ...
+    @property
+    def ignorance(self) -> Any: ...
+    @property
+    def conflict(self) -> Any: ...
+
+class Bintree:
+    @property
+    def fused(self) -> Fused: ...
+    @property
+    def order(self) -> Array: ...
+    @property
+    def disagreement(self) -> Array: ...
+    @property
+    def left_weights(self) -> Array: ...
+    @property
+    def right_weights(self) -> Array: ...
+
+def fuse(masses: Array, reliability: Array | None, noise: float, rule: Rule, job: Job) -> Fused:
+    """`reliability` has one value per source, or one per row and source."""
 
 def bintree(
-    masses: Array, reliability: Array | None, rule: int, job: Job, /
-) -> tuple[_Fused, Array, Array, Array]:
-    """`fuse` of one row, the leaves' order, the disagreements and each split's two weights."""
+    masses: Array, reliability: Array | None, noise: float, rule: Rule, job: Job
+) -> Bintree:
+    """`fuse` of one row, with the leaves' order, the disagreements and each split's weights."""

@@ -60,12 +60,13 @@ class Coarsening:
     masses: Any
     disagreement: Any
     order: list[Any]
-    _weights: Array
+    _left_weights: Array
+    _right_weights: Array
 
     @cached_property
     def root(self) -> CoarseningNode:
         """The node that holds every hypothesis."""
-        lefts, rights = self._weights.tolist()
+        lefts, rights = self._left_weights.tolist(), self._right_weights.tolist()
 
         # Slots and splits are numbered as in cpp/kernels/belief/fusion_bintree.hpp.
         def node(leaves: Any, slot: int, step: int, weight: float, mass: float) -> CoarseningNode:
@@ -130,19 +131,19 @@ def coarsening(P: Any, *, rule: str, reliability: Any = None) -> Coarsening:
     (((1, 3), 2), (0, 4))
     """
     rule = one_of(rule, "rule", ("rc", "mrc"))
-    masses, trust, axes = read_sources(P, reliability)
+    masses, trust, noise, axes = read_sources(P, reliability)
     if masses.ndim > 2:
         raise ValueError(
             f"P has shape {masses.shape}, but a tree belongs to one problem of shape "
             "(sources, hypotheses); pass one row, such as P[0]"
         )
-    answer, order, disagreement, weights = _core.fusion.bintree(
-        masses, trust, RULES[rule], quiet_job(1)
-    )
-    outcome, fused, _, _ = answer
-    if outcome:
-        refuse_sources(masses, trust, axes)
+    tree = _core.fusion.bintree(masses, trust, noise, RULES[rule], quiet_job(1))
+    if tree.fused.failure is not None:
+        refuse_sources(masses, trust, noise, axes)
+    fused, disagreement, order = tree.fused.masses, tree.disagreement, tree.order
     if axes is not None:
         fused, disagreement = labelled(fused, axes[1]), labelled(disagreement, axes[1])
         order = axes[1][order]
-    return Coarsening(rule, fused, disagreement, order.tolist(), weights)
+    return Coarsening(
+        rule, fused, disagreement, order.tolist(), tree.left_weights, tree.right_weights
+    )

@@ -188,8 +188,9 @@ def _as_arrays(sources: list[Mass], rule: str, job: Job) -> Mass | None:
         P[stated == 0] = P[np.argmax(stated)]
         P /= P.sum(axis=1, keepdims=True)
         reliability = np.where(ignorance > 0, np.clip(stated, _LEAST_RELIABILITY, 1), 1)
-    failed, masses, rest, clash = _core.fusion.fuse(P, reliability, ARRAY_RULES[rule], job)
-    if failed or (rule == "yager" and rest < _LEAST_SUBTRACTED):
+    fused = _core.fusion.fuse(P, reliability, 0, ARRAY_RULES[rule], job)
+    masses, rest, clash = fused.masses, fused.ignorance, fused.conflict
+    if fused.failure or (rule == "yager" and rest < _LEAST_SUBTRACTED):
         return None
     # Joint PCR6 finds the ignorance as a difference of terms no greater than the sources' own.
     subtracted = rule == "pcr6" and len(sources) > 2 and reliability is not None
@@ -203,9 +204,17 @@ def _as_arrays(sources: list[Mass], rule: str, job: Job) -> Mass | None:
 
 def _coarsened(sources: list[Mass], rule: str, job: Job) -> Mass:
     frame, rows = sources[0].frame, _stacked(sources)
-    if rows is None or rows[:, -1].any():
-        of_regions = np.array([mass.dsmp().of_regions for mass in sources])
-    else:
-        of_regions = rows[:, :-1]
-    P = frame._per_hypothesis(of_regions)
-    return frame.mass(_core.fusion.fuse(P, None, ARRAY_RULES[rule], job)[1])
+    if rows is None:
+        rows = np.array([_without_ignorance(mass) for mass in sources])
+    # DSmP would hand the whole frame's mass back in proportion, and so undo a discount.
+    P = frame._per_hypothesis(rows[:, :-1]) + rows[:, -1:] / len(frame)
+    return frame.mass(_core.fusion.fuse(P, None, 0, ARRAY_RULES[rule], job).masses)
+
+
+def _without_ignorance(mass: Mass) -> Array:
+    """What DSmP gives each region from all sets but the whole frame, and then that one's mass."""
+    sets, masses = mass._focal
+    others = len(sets) - int(np.array_equal(sets[-1], mass.frame._whole))
+    weights = mass._of_single_regions() + 1e-3
+    shared = _core.belief.share((sets[:others], masses[:others]), weights)
+    return np.append(shared, masses[others:].sum())

@@ -18,6 +18,13 @@ _CRITERIA = ("betp", "dsmp", "bel", "pl", "interval")
 _TIE = 1e-12
 
 
+class _Scores(dict[Any, float]):
+    """A dict that NumPy reads as its values, not as one object."""
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
+        return np.fromiter(self.values(), dtype or float, len(self))
+
+
 @dataclass(frozen=True, repr=False)
 class Decision:
     """The result of `Mass.decide`.
@@ -54,7 +61,7 @@ def decide(mass: Mass, by: str, among: Any) -> Decision:
     best = scores.min() if by == "interval" else scores.max()
     ties = np.flatnonzero(abs(scores - best) <= _TIE * best)
     return Decision(
-        tuple(candidates[i] for i in ties), dict(zip(candidates, scores.tolist(), strict=True))
+        tuple(candidates[i] for i in ties), _Scores(zip(candidates, scores.tolist(), strict=True))
     )
 
 

@@ -8,21 +8,27 @@ from typing import Any, NoReturn
 import numpy as np
 
 from .. import _core
-from .._inputs import Array, is_pandas, numeric_array, one_of, place, plain, refuse_cells
+from .._core.fusion import Outcome, Rule
+from .._inputs import (
+    Array,
+    is_pandas,
+    numeric_array,
+    one_of,
+    place,
+    plain,
+    refuse_cells,
+    rounding_noise,
+)
 from .._jobs import quiet_job, running
 from .._machine import require_memory
+from ._frame import Proposition
 from ._mass import Mass
 
-RULES = {
-    name: code
-    for code, name in enumerate(
-        ["pcr6", "pcr6_sequential", "rc", "mrc", "dempster", "yager", "average"]
-    )
-}
+RULES = dict(Rule.__members__)
 _FLOAT = np.dtype(np.float64)
-_TOTAL_CONFLICT = 1
+_FLOAT_NOISE = rounding_noise(_FLOAT)
 _SMALL = 1 << 16
-_WORKING_LINES = 6
+_WORKING_LINES = 7
 
 
 @dataclass(slots=True, eq=False)
@@ -102,22 +108,22 @@ def fuse(
     code = RULES.get(rule) if type(rule) is str else None
     if code is None:
         code = RULES[one_of(rule, "rule", RULES)]
-    masses, trust, axes = read_sources(P, reliability)
+    masses, trust, noise, axes = read_sources(P, reliability)
     if progress:
         with running("fuse", threads, progress) as job:
-            answer = _core.fusion.fuse(masses, trust, code, job)
+            answer = _core.fusion.fuse(masses, trust, noise, code, job)
     else:
-        answer = _core.fusion.fuse(masses, trust, code, quiet_job(threads))
-    outcome, fused, ignorance, conflict = answer
-    if outcome == _TOTAL_CONFLICT:
-        row = np.unravel_index(np.argmax(np.isnan(ignorance)), masses.shape[:-2])
+        answer = _core.fusion.fuse(masses, trust, noise, code, quiet_job(threads))
+    if answer.failure is not None:
+        if answer.failure is Outcome.bad_input:
+            refuse_sources(masses, trust, noise, axes)
+        row = np.unravel_index(np.argmax(np.isnan(answer.ignorance)), masses.shape[:-2])
         raise ValueError(
             f"the sources of {place('P', row)} are in total conflict, where Dempster's rule is "
             "undefined; use rule='pcr6' or 'yager', or a reliability below 1"
         )
-    if outcome:
-        refuse_sources(masses, trust, axes)
-    return Fusion(fused if axes is None else labelled(fused, axes[1]), ignorance, conflict)
+    fused = answer.masses if axes is None else labelled(answer.masses, axes[1])
+    return Fusion(fused, answer.ignorance, answer.conflict)
 
 
 def labelled(values: Array, labels: Any) -> Any:
@@ -127,33 +133,46 @@ def labelled(values: Array, labels: Any) -> Any:
     return pd.Series(values, index=labels, copy=False)
 
 
-def read_sources(P: Any, reliability: Any) -> tuple[Array, Array | None, Any]:
-    """Masses and reliabilities as the kernels take them, and a DataFrame's axes.
+def read_sources(P: Any, reliability: Any) -> tuple[Array, Array | None, float, Any]:
+    """Masses and reliabilities as the kernels take them, their noise, and a DataFrame's axes.
 
     The kernels check the values.
     """
-    axes = None
+    axes, noise = None, _FLOAT_NOISE
     if type(P) is not np.ndarray or P.dtype is not _FLOAT:
         P = _aligned(P)
         axes = P.axes if is_pandas(P) else None
+        if axes is not None:
+            _refuse_unions(axes[1])
         P = numeric_array(P, "P")
+        noise = max(noise, rounding_noise(P.dtype))
     if P.ndim < 2 or P.shape[-1] == 0:
         raise ValueError(
             f"P has shape {P.shape}, but must be (..., sources, hypotheses) with at least one "
             "hypothesis"
         )
-    flags = P.flags
-    ready = P.dtype is _FLOAT and flags.c_contiguous and flags.aligned
     if not 0 < P.size < _SMALL:
         rows, n = math.prod(P.shape[:-2]), P.shape[-1]
+        ready = P.dtype is _FLOAT and P.flags.c_contiguous
         cells = rows * (n + 2) + _WORKING_LINES * n + (0 if ready else P.size)
         require_memory(8 * cells, f"fusing P of shape {P.shape}", "fuse fewer rows at a time")
-    masses = P if ready else np.array(P, _FLOAT, order="C")
     if reliability is None:
-        return masses, None, axes
+        return P, None, noise, axes
     if axes is not None and (isinstance(reliability, dict) or is_pandas(reliability, "Series")):
         reliability = _by_source(reliability, axes[0])
-    return masses, _broadcast(numeric_array(reliability, "reliability"), P.shape[:-1]), axes
+    trust = numeric_array(reliability, "reliability")
+    if trust.dtype is not _FLOAT:
+        noise = max(noise, rounding_noise(trust.dtype))
+    return P, _broadcast(trust, P.shape[:-1]), noise, axes
+
+
+def _refuse_unions(hypotheses: Any) -> None:
+    for label in hypotheses if hypotheses.dtype == object else ():
+        if isinstance(label, tuple | frozenset | range | Proposition):
+            raise ValueError(
+                f"P gives mass to the set {label!r}, but fuse takes single hypotheses; make each "
+                "source with frame.mass and use belief.combine, or name that hypothesis by a string"
+            )
 
 
 def _aligned(P: Any) -> Any:
@@ -237,20 +256,20 @@ def _broadcast(reliability: Array, shape: tuple[int, ...]) -> Array:
     return np.ascontiguousarray(reliability, _FLOAT)
 
 
-def refuse_sources(masses: Array, reliability: Array | None, axes: Any) -> NoReturn:
+def refuse_sources(masses: Array, reliability: Array | None, noise: float, axes: Any) -> NoReturn:
     """Name the value that made the kernel give up."""
     source_axes = axes and axes[:1]
     present: Any = np.True_
     if reliability is not None:
-        outside = ~((reliability >= 0) & (reliability <= 1))
+        outside = ~(abs(reliability - reliability.clip(0, 1)) <= noise)
         refuse_cells(outside, reliability, "reliability", "must be from 0 to 1", source_axes)
         present = reliability > 0
     read = present[..., None]
     why = "masses must be finite; give a missing source a reliability of 0"
     refuse_cells(~np.isfinite(masses) & read, masses, "P", why, axes)
-    refuse_cells((masses < 0) & read, masses, "P", "masses cannot be negative", axes)
+    refuse_cells((masses < -noise) & read, masses, "P", "masses cannot be negative", axes)
     with np.errstate(over="ignore", invalid="ignore"):
-        sums = masses.sum(axis=-1)
+        sums = masses.sum(axis=-1, dtype=_FLOAT)
     errors = np.where(present, abs(sums - 1), 0)
     first = np.argmax(errors >= min(_core.fusion.SUM_TOLERANCE, errors.max()))
     source = np.unravel_index(first, sums.shape)

@@ -149,6 +149,18 @@ class Mass(Mapping[Proposition, float]):
         )
         return f"Mass({{{abridged(entries)}}})"
 
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
+        if dtype is not None and np.dtype(dtype) == object:
+            # An array of mass functions is being made.
+            return np.fromiter([self], object).reshape(())
+        singles = self._of_single_regions()
+        if not self.frame.exclusive or np.count_nonzero(singles) < len(self):
+            raise TypeError(
+                "this mass function has no mass for each hypothesis, since it speaks of sets of "
+                "them; use its betp(), decide() or to_dense()"
+            )
+        return np.array(singles, dtype)
+
     def bel(self, proposition: Statement) -> float:
         """Belief: the mass of the possible propositions that imply `proposition`."""
         given = self.frame._bytes(self.frame._bits(proposition))
@@ -315,6 +327,9 @@ class Probabilities(Mapping[Label, float]):
 
     def __len__(self) -> int:
         return len(self.frame)
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
+        return np.fromiter(self.values(), dtype or float, len(self))
 
     def __repr__(self) -> str:
         return f"Probabilities({{{abridged(f'{k!r}: {p:.6g}' for k, p in self.items())}}})"

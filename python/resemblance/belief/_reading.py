@@ -7,14 +7,14 @@ from typing import Any
 import numpy as np
 
 from .. import _core
-from .._inputs import Array, is_pandas, numeric_array, real_number, refuse_cells
+from .._inputs import Array, is_pandas, numeric_array, real_number, refuse_cells, rounding_noise
 from .._jobs import ONE_THREAD
 from ._bitsets import rows_of, rows_of_flags
 from ._frame import Frame, Proposition, abridged
 from ._mass import Mass
 from ._writing import JSON_FORMAT, JSON_VERSION, column_names
 
-_SUM_TOLERANCE = 1e-3 + 1e-12
+_SUM_TOLERANCE = _core.fusion.SUM_TOLERANCE
 # A sum this near to its goal is left alone, so that what was written is read back bit for bit.
 _ROUNDING = 1e-12
 
@@ -25,12 +25,14 @@ def _checked(values: Any, count: int, keys: Any = None, total: float = 1.0) -> A
         for key, value in zip(keys or range(len(values)), values, strict=True):
             if isinstance(value, str | bytes) or np.ndim(value):
                 raise TypeError(f"masses[{key!r}] is {value!r}, but a mass must be a number")
-    masses = numeric_array(values, "masses").astype(np.float64)
+    given = numeric_array(values, "masses")
+    masses = given.astype(np.float64)
     if masses.shape != (count,):
         raise ValueError(f"masses has shape {masses.shape}, but {count:,} numbers are needed")
     if count and not (masses.min() >= 0 and masses.max() <= 1 + _SUM_TOLERANCE):
-        bad = ~((masses >= 0) & (masses <= 1 + _SUM_TOLERANCE))
+        bad = ~((masses >= -rounding_noise(given.dtype)) & (masses <= 1 + _SUM_TOLERANCE))
         refuse_cells(bad, masses, "masses", "a mass must be from 0 to 1", [keys])
+        masses = np.maximum(masses, 0)
     found = float(masses.sum())
     if abs(found - total) > _SUM_TOLERANCE * total:
         remedy = "give the rest to frame.all, or divide" if found < total else "divide"
@@ -45,7 +47,9 @@ def _collected(frame: Frame, sets: Array, masses: Array, lost: bool = False) -> 
 def read_mass(frame: Frame, masses: Any) -> Mass:
     if is_pandas(masses):
         return _read_table(frame, masses)
-    if isinstance(masses, Mapping) or is_pandas(masses, "Series"):
+    if is_pandas(masses, "Series"):
+        return _read_items(frame, list(masses.index), masses)
+    if isinstance(masses, Mapping):
         items = list(masses.items())
         return _read_items(frame, [key for key, _ in items], [value for _, value in items])
     if np.isscalar(masses) or masses is None:
