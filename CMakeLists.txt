@@ -22,6 +22,10 @@ if(RESEMBLANCE_SANITIZE)
   add_link_options(-fsanitize=${RESEMBLANCE_SANITIZE})
 endif()
 
+find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
+# Declared before -march is set, so that it can tell the oldest CPUs why they cannot run the core.
+Python_add_library(_cpu_guard MODULE WITH_SOABI cpp/guard/cpu_guard.cpp)
+
 set(instruction_sets baseline)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   add_compile_options(-march=x86-64-v2)
@@ -34,6 +38,7 @@ file(GLOB_RECURSE sources CONFIGURE_DEPENDS cpp/*.cpp)
 file(GLOB_RECURSE kernel_sources CONFIGURE_DEPENDS cpp/kernels/*.cpp)
 file(GLOB binding_sources CONFIGURE_DEPENDS cpp/bindings/*.cpp)
 list(REMOVE_ITEM sources ${kernel_sources} ${binding_sources})
+list(FILTER sources EXCLUDE REGEX cpp/guard/)
 
 find_package(Threads REQUIRED)
 add_library(algorithms STATIC ${sources})
@@ -46,10 +51,9 @@ foreach(isa IN LISTS instruction_sets)
   target_sources(algorithms PRIVATE $<TARGET_OBJECTS:kernels_${isa}>)
 endforeach()
 
-find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
 find_package(pybind11 CONFIG REQUIRED)
 # NO_EXTRAS keeps link-time optimisation from mixing the instruction sets.
 pybind11_add_module(_core NO_EXTRAS ${binding_sources})
 target_link_libraries(_core PRIVATE algorithms)
 target_compile_definitions(_core PRIVATE RS_VERSION="${SKBUILD_PROJECT_VERSION_FULL}")
-install(TARGETS _core DESTINATION resemblance)
+install(TARGETS _core _cpu_guard DESTINATION resemblance)

@@ -7,7 +7,6 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from resemblance import _core
-from resemblance._machine import INSTRUCTION_SETS
 
 settings.register_profile(
     "seeded",
@@ -22,11 +21,11 @@ settings.load_profile("seeded")
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
-@pytest.fixture(params=INSTRUCTION_SETS[: _core.active_isa() + 1])
+@pytest.fixture(params=[isa.name for isa in _core.Isa if isa <= _core.active_isa()])
 def isa(request):
     """Runs the test once on each instruction set that this CPU has."""
     before = _core.active_isa()
-    _core.cap_isa(INSTRUCTION_SETS.index(request.param))
+    _core.cap_isa(_core.Isa[request.param])
     yield request.param
     _core.cap_isa(before)
 

@@ -72,7 +72,7 @@ def test_importing_loads_numpy_alone():
 
 def test_the_instruction_set_can_be_capped():
     assert run("print(rs.info()['isa'])", RESEMBLANCE_ISA=" Baseline") == ["baseline"]
-    with pytest.raises(AssertionError, match="use one of baseline, avx2, avx512"):
+    with pytest.raises(AssertionError, match="use one of 'baseline', 'avx2', 'avx512'"):
         run("", RESEMBLANCE_ISA="sse9")
 
 
@@ -80,6 +80,39 @@ def test_the_instruction_set_can_be_capped():
 def test_threads_default_to_the_usable_cpus():
     code = "os.sched_setaffinity(0, [min(os.sched_getaffinity(0))]); print(rs.info()['threads'])"
     assert run(code) == ["1"]
+
+
+@pytest.mark.parametrize("cap", ["1", " 1,4"])
+def test_threads_default_to_no_more_than_openmp_may_use(cap):
+    assert run("print(rs.info()['threads'])", OMP_NUM_THREADS=cap) == ["1"]
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        "rs.pairwise(X[:50], measure=m.cosine)",
+        "rs.nearest(X, measure=m.cosine)",
+        "rs.nearest(X, measure=m.cosine, progress=True)",
+        "belief.fuse(np.full((99, 40, 40), 1 / 40), rule='pcr6')",
+    ],
+)
+def test_a_daemon_thread_inside_a_call_lets_the_process_exit(call):
+    code = f"""
+    X, started = rng.random((30_000, 64)), threading.Event()
+    def work():
+        while True:
+            started.set()
+            {call}
+    class SlowExit:
+        def __del__(self, sleep=time.sleep):
+            sleep(0.3)
+    sys.modules["slow_exit"] = SlowExit()
+    threading.Thread(target=work, daemon=True).start()
+    started.wait()
+    time.sleep(0.3)
+    print("done")
+    """
+    assert run(code) == ["done"]
 
 
 @pytest.mark.parametrize(

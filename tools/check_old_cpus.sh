@@ -14,7 +14,10 @@ for isa in avx2 avx512; do
   fi
 done
 
-for pair in Nehalem:baseline Haswell:avx2; do
+refusal=$(qemu-x86_64 -cpu core2duo,check=off "$python" -c "import resemblance" 2>&1 || true)
+grep "ImportError: .* SSE4.2" <<<"$refusal"
+
+for pair in Nehalem:baseline Haswell,-abm:baseline Haswell:avx2; do
   # OpenBLAS has to choose its kernels for the emulated CPU too.
   emulated=(env -u OPENBLAS_CORETYPE qemu-x86_64 -cpu "${pair%:*},check=off" "$python")
   "${emulated[@]}" -c "import resemblance as rs; assert rs.info()['isa'] == '${pair#*:}', rs.info()"

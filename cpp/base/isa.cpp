@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <atomic>
 
+#include "base/cpu.hpp"
+
 namespace rs {
 namespace {
 
@@ -12,15 +14,8 @@ std::atomic<Isa> active{best_isa()};
 
 Isa best_isa() {
 #ifdef __x86_64__
-  __builtin_cpu_init();
-  if (!(__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") &&
-        __builtin_cpu_supports("bmi2"))) {
-    return Isa::baseline;
-  }
-  const bool v4 = __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512bw") &&
-                  __builtin_cpu_supports("avx512cd") && __builtin_cpu_supports("avx512dq") &&
-                  __builtin_cpu_supports("avx512vl");
-  return v4 ? Isa::avx512 : Isa::avx2;
+  const int level = x86_level();
+  return level == 4 ? Isa::avx512 : level == 3 ? Isa::avx2 : Isa::baseline;
 #else
   return Isa::baseline;
 #endif

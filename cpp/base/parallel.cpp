@@ -3,6 +3,7 @@
 #include <sched.h>
 
 #include <algorithm>
+#include <climits>
 #include <condition_variable>
 #include <exception>
 #include <mutex>
@@ -20,7 +21,7 @@ constexpr std::chrono::milliseconds kPollInterval{50};
 // Unwinds a task after another thread has stopped the job.
 struct Stopped {};
 
-}  // namespace
+std::atomic<int> most_default_threads{INT_MAX};
 
 int usable_cpus() {
 #ifdef __linux__
@@ -30,12 +31,18 @@ int usable_cpus() {
   return std::max(1, static_cast<int>(std::thread::hardware_concurrency()));
 }
 
+}  // namespace
+
+int default_threads() { return std::min(usable_cpus(), most_default_threads.load()); }
+
+void cap_default_threads(int most) { most_default_threads = std::max(most, 1); }
+
 Runner::Runner(int threads, Poll poll) : threads_(threads), poll_(std::move(poll)) {}
 
 int Runner::workers(Index tasks, double nanoseconds) {
   const double useful = std::min(static_cast<double>(tasks), nanoseconds / kNanosecondsPerWorker);
   if (useful < 2) return 1;
-  if (threads_ == 0) threads_ = usable_cpus();
+  if (threads_ == 0) threads_ = default_threads();
   return static_cast<int>(std::min<double>(useful, threads_));
 }
 

@@ -10,8 +10,9 @@
 
 namespace rs {
 
-// The CPUs that this process may use.
-int usable_cpus();
+// The CPUs that this process may use, up to the cap.
+int default_threads();
+void cap_default_threads(int most);
 
 class Runner {
  public:
@@ -19,7 +20,7 @@ class Runner {
   using Poll = std::function<void(double)>;
   using Body = std::function<void(Index task, int worker)>;
 
-  // With `threads` 0, every usable CPU may be used.
+  // `threads` may be 0 for the default.
   explicit Runner(int threads, Poll poll = {});
 
   // How many workers parallel_for uses for such a job, for sizing per-worker scratch.

@@ -1,4 +1,5 @@
 #include "base/isa.hpp"
+#include "bindings/csr.hpp"
 #include "bindings/support.hpp"
 
 PYBIND11_MODULE(_core, module) {
@@ -7,15 +8,23 @@ PYBIND11_MODULE(_core, module) {
 
   module.attr("version") = RS_VERSION;
   module.attr("compiler") = __VERSION__;
-  module.def("usable_cpus", usable_cpus);
-  module.def("active_isa", [] { return static_cast<int>(active_isa()); });
-  module.def("best_isa", [] { return static_cast<int>(best_isa()); });
-  module.def("cap_isa", [](int cap) { cap_isa(static_cast<Isa>(cap)); });
+  module.def("default_threads", default_threads);
+  module.def("cap_default_threads", cap_default_threads, py::arg("most"));
+
+  py::native_enum<Isa>(module, "Isa", "enum.IntEnum")
+      .value("baseline", Isa::baseline)
+      .value("avx2", Isa::avx2)
+      .value("avx512", Isa::avx512)
+      .finalize();
+  module.def("active_isa", active_isa);
+  module.def("best_isa", best_isa);
+  module.def("cap_isa", cap_isa, py::arg("cap"));
 
   py::class_<Job>(module, "Job")
       .def(py::init<int, py::object>(), py::arg("threads") = 0, py::arg("report") = py::none())
       .def_readonly("threads", &Job::threads)
       .def_readonly("report", &Job::report);
+  register_csr(module);
 
   register_arrays(module.def_submodule("arrays"));
   register_belief(module.def_submodule("belief"));

@@ -1,6 +1,7 @@
 // What every binding file needs: arrays as views, and a way to run a job without the GIL.
 #pragma once
 
+#include <pybind11/native_enum.h>
 #include <pybind11/numpy.h>
 #include <pybind11/pybind11.h>
 #include <pybind11/stl.h>
@@ -47,15 +48,25 @@ struct Job {
   py::object report;  // None, or a function of the fraction done
 };
 
+// Gives up the GIL for as long as it lives.
+class WithoutGil {
+ public:
+  WithoutGil();
+  WithoutGil(const WithoutGil&) = delete;
+  ~WithoutGil();
+
+  // Lets Python handle signals and report progress, and throws what it raises.
+  void poll(const Job& job, double fraction) const;
+
+ private:
+  PyThreadState* state_;
+};
+
 // Calls work(runner) without the GIL. The work must not touch Python objects.
 template <class Work>
 auto run(const Job& job, const Work& work) {
-  Runner runner(job.threads, [&job](double fraction) {
-    const py::gil_scoped_acquire gil;
-    if (PyErr_CheckSignals() != 0) throw py::error_already_set();
-    if (!job.report.is_none()) job.report(fraction);
-  });
-  const py::gil_scoped_release released;
+  const WithoutGil released;
+  Runner runner(job.threads, [&](double fraction) { released.poll(job, fraction); });
   return work(runner);
 }
 

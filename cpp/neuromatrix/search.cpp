@@ -1,6 +1,7 @@
 #include "neuromatrix/search.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <mutex>
 #include <random>
@@ -15,8 +16,9 @@ constexpr double kFirstPrice = 1, kLastPrice = 8;
 constexpr Index kNegligibleShare = 2000;
 
 const std::int16_t* gumbel_noise() {
+  // An array, which exit does not free under a daemon thread.
   static const auto table = [] {
-    std::vector<std::int16_t> draws(kNoiseOffsets + 256);
+    std::array<std::int16_t, kNoiseOffsets + 256> draws;
     std::mt19937 engine;
     for (auto& draw : draws) {
       const double uniform = (engine() + 0.5) / 0x1p32;

@@ -3,8 +3,11 @@
 import importlib
 from types import ModuleType
 
+from . import _cpu_guard  # noqa: F401
+
+# isort: split
 from . import _core
-from ._machine import TooLargeError, apply_isa_cap, info
+from ._machine import TooLargeError, apply_caps, info
 from .engine import Bits, Index, Neighbors, Pairs, nearest, paired, pairs, pairwise
 
 __version__ = _core.version
@@ -27,7 +30,7 @@ _AREAS = {
     *("reference", "relations", "sklearn"),
 }
 
-apply_isa_cap()
+apply_caps()
 
 
 def __getattr__(name: str) -> ModuleType:

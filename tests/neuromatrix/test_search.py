@@ -91,7 +91,7 @@ def test_results_are_the_same_on_any_machine(isa, rng, n, top, overshoot):
         W[i, 0] = np.clip(W[i, 0] + step, 1, top)
         if overshoot or (reference.liberal(W) <= S).all():
             assert reference.loss(S, W) >= result.loss
-    _core.cap_isa(0)
+    _core.cap_isa(_core.Isa.baseline)
     assert_array_equal(decompose(S, threads=1, **options).vectors, V)
 
 

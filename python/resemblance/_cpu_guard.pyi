@@ -1,0 +1,1 @@
+"""Importing this raises ImportError on a CPU that could not run the core."""

@@ -1,0 +1,93 @@
+"""All that reads what a user hands over, and labels what goes back.
+
+=========  =========================================================================================
+`arrays`   `read_array` gives the values and the labels of any dense container
+`tables`   `as_frame` and `as_series` give any library's table or column as pandas's, types kept
+`labels`   the one rule by which labels match: `Labels`, `match_labels`, `unite_labels`
+`cells`    the one notion of a blank cell, and numbers that are written as text
+`sparse`   SciPy's matrices, checked, and in the form that compiled calls take
+`scalars`  single options
+`errors`   exceptions that carry the argument and the position that they are about
+=========  =========================================================================================
+
+Importing this package loads NumPy alone.
+"""
+
+from .arrays import Labelled, labelled, numeric_array, read_array
+from .cells import is_blank, number_in, numbers_in
+from .errors import (
+    Array,
+    InputError,
+    InputTypeError,
+    InputValueError,
+    Place,
+    place,
+    plain,
+    refuse_cells,
+    relocated,
+)
+from .labels import Labels, folded, match_labels, unite_labels
+from .scalars import Integer, Real, one_of, real_number, rounding_noise, whole_number
+from .sparse import (
+    Sparse,
+    canonical_csr,
+    checked_sparse,
+    compressed,
+    is_sparse,
+    per_entry,
+    with_values,
+)
+from .tables import (
+    as_frame,
+    as_series,
+    column_values,
+    is_instance,
+    is_pandas,
+    misreading,
+    plain_column,
+    row_labels,
+)
+
+__all__ = [
+    "Array",
+    "InputError",
+    "InputTypeError",
+    "InputValueError",
+    "Integer",
+    "Labelled",
+    "Labels",
+    "Place",
+    "Real",
+    "Sparse",
+    "as_frame",
+    "as_series",
+    "canonical_csr",
+    "checked_sparse",
+    "column_values",
+    "compressed",
+    "folded",
+    "is_blank",
+    "is_instance",
+    "is_pandas",
+    "is_sparse",
+    "labelled",
+    "match_labels",
+    "misreading",
+    "number_in",
+    "numbers_in",
+    "numeric_array",
+    "one_of",
+    "per_entry",
+    "place",
+    "plain",
+    "plain_column",
+    "read_array",
+    "real_number",
+    "refuse_cells",
+    "relocated",
+    "rounding_noise",
+    "row_labels",
+    "unite_labels",
+    "whole_number",
+    "with_values",
+]
