@@ -15,6 +15,7 @@ lint: .venv/built .venv/group-lint .venv/group-test
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/stubtest resemblance._core
 	find cpp -name '*.[ch]pp' | xargs $(BIN)/clang-format --dry-run --Werror
 
 docs: .venv/built .venv/group-docs

@@ -1,11 +1,16 @@
-"""Every snippet of the manual, and every example, runs."""
+"""Every snippet of the manual, every example and every docstring's example runs."""
 
+import doctest
+import importlib
+import pkgutil
 import re
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
+
+import resemblance
 
 ROOT = Path(__file__).parents[1]
 SNIPPET = re.compile(r"^```python\n(.*?)^```", re.MULTILINE | re.DOTALL)
@@ -31,6 +36,17 @@ def test_snippets(page, tmp_path, monkeypatch):
 @pytest.mark.parametrize("script", sorted(ROOT.glob("examples/*.py")), ids=lambda path: path.name)
 def test_examples(script, tmp_path):
     assert output_of(tmp_path, script)
+
+
+@pytest.mark.parametrize(
+    "module", [found.name for found in pkgutil.walk_packages(resemblance.__path__, "resemblance.")]
+)
+def test_docstring_examples_run_as_pasted(module, tmp_path, monkeypatch):
+    monkeypatch.setenv("MPLBACKEND", "agg")
+    monkeypatch.chdir(tmp_path)
+    runner = doctest.DocTestRunner(optionflags=doctest.NORMALIZE_WHITESPACE)
+    for example in doctest.DocTestFinder().find(importlib.import_module(module), globs={}):
+        assert not runner.run(example).failed, example.name
 
 
 def test_the_catalogue_is_current(tmp_path):
