@@ -1,7 +1,6 @@
 #include "cases/retrieve.hpp"
 
 #include <algorithm>
-#include <cstring>
 
 #include "base/buffer.hpp"
 #include "base/top_k.hpp"
@@ -13,43 +12,32 @@ namespace {
 constexpr Index kRowsPerTask = 16 * kCaseBlock, kQueriesPerTask = 16;
 constexpr double kNanosecondsPerCell = 0.25;
 
-template <std::size_t Bytes>
-void gather(const void* cells, const Index* rows, Index count, void* to) {
-  for (Index i = 0; i < count; ++i) {
-    std::memcpy(static_cast<char*>(to) + i * Bytes,
-                static_cast<const char*>(cells) + rows[i] * Bytes, Bytes);
+// Tied scores may differ by this share, as the doubles 0.1 + 0.2 and 0.3 do.
+constexpr double kLastBits = 0x1p-51;
+
+void offer_rows(const CaseQuery& query, Index q, Index begin, Index end, TopK<double>& top) {
+  const auto rank = case_kernels().rank;
+  alignas(64) double keys[kCaseBlock];
+  for (Index first = begin; first < end; first += kCaseBlock) {
+    // Once k earlier cases are perfect, no later one can win.
+    if (top.bar(q) == 1 && !top.wants(q, first, 1)) return;
+    const Index size = std::min(kCaseBlock, end - first);
+    if (rank(query, first, size, top.bar(q), keys)) top.take(q, first, keys, size);
   }
 }
 
-// Scores the winners again, this time keeping the local scores.
+// Scores the winners again, precisely and with their local scores.
 void explain(const CaseQuery& query, Retrieved& best, Runner& runner) {
-  constexpr decltype(&gather<1>) gather_for[] = {gather<1>, gather<2>, gather<4>, gather<4>,
-                                                 gather<8>};
+  const auto explain_case = case_kernels().explain;
   const auto found = static_cast<Index>(best.rows.size());
   best.scores.resize(found);
   best.locals.resize(found * query.size);
-  std::vector<Criterion> criteria(query.criteria, query.criteria + query.size);
-  const Buffer<double> scratch((2 * query.size + 1) * kCaseBlock);
-  double *scores = scratch.data(), *locals = scores + kCaseBlock;
-  double* cells = locals + query.size * kCaseBlock;
-  double previous = 1;
-  for (Index first = 0; first < found; first += kCaseBlock) {
-    runner.checkpoint();
-    const Index count = std::min(kCaseBlock, found - first);
-    for (Index c = 0; c < query.size; ++c) {
-      const CaseColumn& column = query.criteria[c].column;
-      gather_for[static_cast<int>(column.storage)](column.cells, &best.rows[first], count,
-                                                   cells + c * kCaseBlock);
-      criteria[c].column.cells = cells + c * kCaseBlock;
-    }
-    case_kernels().explain({criteria.data(), query.size, query.skip_missing}, count, scores,
-                           locals);
-    // Tied scores may differ in their last bits, but must not be seen to rise.
-    for (Index i = 0; i < count; ++i)
-      best.scores[first + i] = previous = std::min(previous, scores[i]);
-    for (Index c = 0; c < query.size; ++c) {
-      std::copy_n(locals + c * kCaseBlock, count, &best.locals[c * found + first]);
-    }
+  for (Index i = 0; i < found; ++i) {
+    if ((i + 1) % kCaseBlock == 0) runner.checkpoint();
+    const double score = explain_case(query, best.rows[i], best.locals.data() + i * query.size);
+    const bool tied =
+        i > 0 && best.scores[i - 1] < 1 && score >= best.scores[i - 1] * (1 - kLastBits);
+    best.scores[i] = tied ? best.scores[i - 1] : score;
   }
 }
 
@@ -67,30 +55,19 @@ std::vector<Retrieved> retrieve(const std::vector<CaseQuery>& queries, Index row
   double passes = 0;
   for (const CaseQuery& query : queries) passes += query.size + 1;
   const Index groups = ceil_div(count, kQueriesPerTask);
-  const auto rank = case_kernels().rank;
+  const auto run_task = [&](Index task, int) {
+    const Index begin = task / groups * kRowsPerTask, end = std::min(rows, begin + kRowsPerTask);
+    const Index first_query = task % groups * kQueriesPerTask;
+    for (Index q = first_query; q < std::min(count, first_query + kQueriesPerTask); ++q)
+      offer_rows(queries[q], q, begin, end, top);
+  };
   runner.stage(0, 0.95);
   runner.parallel_for(ceil_div(rows, kRowsPerTask) * groups, passes * rows * kNanosecondsPerCell,
-                      [&](Index task, int) {
-                        const Index begin = task / groups * kRowsPerTask,
-                                    end = std::min(rows, begin + kRowsPerTask);
-                        const Index first_query = task % groups * kQueriesPerTask;
-                        alignas(64) double keys[kCaseBlock];
-                        for (Index q = first_query;
-                             q < std::min(count, first_query + kQueriesPerTask); ++q) {
-                          for (Index first = begin; first < end; first += kCaseBlock) {
-                            // Once k earlier cases are perfect, no later one can win.
-                            if (top.bar(q) == 1 && !top.wants(q, first, 1)) break;
-                            const Index size = std::min(kCaseBlock, end - first);
-                            const double greatest = rank(queries[q], first, size, keys);
-                            if (greatest != kRemoved && greatest >= top.bar(q))
-                              top.take(q, first, keys, size);
-                          }
-                        }
-                      });
+                      run_task);
   runner.stage(0.95, 1);
   top.finish(runner);
   runner.stage(1, 1);
-  runner.parallel_for(count, passes * (k * 3.0 + 50), [&](Index q, int) {
+  runner.parallel_for(count, passes * (k * 15.0 + 50), [&](Index q, int) {
     const double* keys = &best_keys[q * k];
     const Index found = std::find(keys, keys + top.size(q), kRemoved) - keys;
     results[q].rows.assign(&best_rows[q * k], &best_rows[q * k] + found);

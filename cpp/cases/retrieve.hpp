@@ -11,7 +11,7 @@ namespace rs {
 struct Retrieved {
   std::vector<Index> rows;
   std::vector<double> scores;
-  // criteria x rows
+  // rows x criteria
   std::vector<double> locals;
 };
 

@@ -3,13 +3,13 @@
 from typing import Any
 
 from ._core import Job as Job
-from ._inputs import whole_number
+from ._inputs import Integer, whole_number
 
 ALL_THREADS, ONE_THREAD = Job(), Job(threads=1)
 _MOST_THREADS = 1024
 
 
-def quiet_job(threads: int | None) -> Job:
+def quiet_job(threads: Integer | None) -> Job:
     """A job without a progress bar."""
     if threads is None:
         return ALL_THREADS
@@ -29,7 +29,7 @@ class running:
 
     __slots__ = ("_bar", "_job")
 
-    def __init__(self, label: str, threads: int | None, progress: bool) -> None:
+    def __init__(self, label: str, threads: Integer | None, progress: bool) -> None:
         self._job = quiet_job(threads)
         self._bar: Any = None
         if progress:

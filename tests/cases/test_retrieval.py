@@ -215,6 +215,8 @@ def test_any_numbers(values, wanted, scale, step):
     base = cases.CaseBase(pd.DataFrame({"v": values}))
     with np.errstate(all="ignore"):
         v = values.astype(float)
+        # A narrow float stands for a decimal near it, and a query's number is rounded like it.
+        slack = 4 * float(np.finfo(values.dtype).eps) if values.dtype in ("f2", "f4") else 0
         pairs = [
             (cases.near(wanted, scale=scale), reference.near(v, wanted, scale)),
             (cases.at_most(abs(wanted)), reference.at_most(v, abs(wanted))),
@@ -222,7 +224,12 @@ def test_any_numbers(values, wanted, scale, step):
         ]
     for criterion, local in pairs:
         scores = base.retrieve({"v": criterion}, k=20).scores.sort_index()
-        assert_allclose(scores, np.nan_to_num(local), rtol=1e-11)
+        assert_allclose(
+            scores,
+            np.nan_to_num(local),
+            rtol=1e-11 + slack,
+            atol=1e-15 + slack * 1000 / max(scale, 1e-3),
+        )
 
 
 @pytest.mark.parametrize("zone", [None, "Asia/Tokyo"])

@@ -85,75 +85,132 @@ RS_INLINE void decode(const CaseColumn& column, Index first, Index count, Take t
   }
 }
 
-// The running sums of a block. `weights` is null unless missing values are skipped, and `locals`
-// unless they are wanted. A removed case sums to minus infinity.
-struct Tally {
-  double *sums, *weights, *locals;
+// A local score in each lane, before its division.
+struct Fraction {
+  V numerator, denominator;
 };
 
 template <Fall fall>
-void add_criterion(const Criterion& criterion, Index first, Index count, const Tally tally) {
-  const V low = splat(criterion.low), high = splat(criterion.high), scale = splat(criterion.scale);
-  const V least_kept = splat(criterion.least_kept), most_kept = splat(criterion.most_kept);
-  const V weight = splat(criterion.weight);
-  const bool hard = criterion.hard;
+RS_INLINE Fraction local_score(const Criterion& criterion, V v) {
+  const V low = splat(criterion.low), high = splat(criterion.high);
+  // Comparisons with NaN fail, so a missing value scores 0.
+  if constexpr (fall == Fall::step) {
+    return {((v >= low) & (v <= high)) ? kOne : kZero, kOne};
+  } else if constexpr (fall == Fall::ratio) {
+    const auto below = v<low, above = v> high;
+    return {below ? v : above ? high : v == v ? kOne : kZero, below ? low : above ? v : kOne};
+  } else {
+    const V scale = splat(criterion.scale);
+    const V left = scale - (v < low ? low - v : v <= high ? kZero : v - high);
+    return {left > criterion.noise ? left : kZero, scale};
+  }
+}
+
+// Calls use.operator()<fall>().
+template <class Use>
+RS_INLINE void with_fall(Fall fall, Use use) {
+  switch (fall) {
+    case Fall::step:
+      return use.template operator()<Fall::step>();
+    case Fall::ratio:
+      return use.template operator()<Fall::ratio>();
+    case Fall::linear:
+      return use.template operator()<Fall::linear>();
+  }
+}
+
+// Adds to a block's running sums, where a removed case has minus infinity. `weights` is null unless
+// missing values are skipped.
+template <Fall fall>
+void add_criterion(const Criterion criterion, Index first, Index count, double* sums,
+                   double* weights) {
   decode(criterion.column, first, count, [=](Index i, V v) __attribute__((always_inline)) {
-    V outside{};
-    if constexpr (fall == Fall::ratio) outside = v < low ? v : high;
-    if constexpr (fall == Fall::ratio) outside /= v < low ? low : v;
-    if constexpr (fall == Fall::linear) outside = 1 - (v < low ? low - v : v - high) / scale;
-    // Comparisons with NaN fail, so a missing value scores 0 and is not kept.
-    const V local = ((v >= low) & (v <= high)) ? kOne : outside > 0 ? outside : kZero;
-    V sum = load(tally.sums + i) + weight * local;
-    if (hard) sum = ((v >= least_kept) & (v <= most_kept)) ? sum : splat(-kInfinity<double>);
-    store(tally.sums + i, sum);
-    if (tally.weights)
-      store(tally.weights + i, load(tally.weights + i) + (v == v ? weight : kZero));
-    if (tally.locals)
-      store(tally.locals + i, tally.weights && !hard ? (v == v ? local : v) : local);
+    const auto [numerator, denominator] = local_score<fall>(criterion, v);
+    V sum = load(sums + i) + criterion.weight * (numerator / denominator);
+    if (criterion.hard) {
+      const auto kept = (v >= criterion.least_kept) & (v <= criterion.most_kept);
+      sum = kept ? sum : splat(-kInfinity<double>);
+    }
+    store(sums + i, sum);
+    if (weights) store(weights + i, load(weights + i) + (v == v ? splat(criterion.weight) : kZero));
   });
 }
 
-// Leaves finish(score) in `scores`.
-template <class Finish>
-RS_INLINE void score(const CaseQuery& query, Index first, Index count, double* scores,
-                     double* locals, Finish finish) {
+// Fills whole vectors of `scores`, and returns the greatest.
+double score_block(const CaseQuery& query, Index first, Index count, double* scores) {
   alignas(kVectorBytes) double weights[kCaseBlock];
   const Index bytes = round_up(count, kWidth) * sizeof(double);
   __builtin_memset(scores, 0, bytes);
   if (query.skip_missing) __builtin_memset(weights, 0, bytes);
+  for (Index i = count; i % kWidth != 0; ++i) scores[i] = -kInfinity<double>;
   double all_weights = 0;
   for (Index c = 0; c < query.size; ++c) {
     const Criterion& criterion = query.criteria[c];
-    const auto add = criterion.fall == Fall::step    ? add_criterion<Fall::step>
-                     : criterion.fall == Fall::ratio ? add_criterion<Fall::ratio>
-                                                     : add_criterion<Fall::linear>;
-    add(criterion, first, count,
-        {scores, query.skip_missing ? weights : nullptr,
-         locals ? locals + c * kCaseBlock : nullptr});
+    with_fall(criterion.fall, [&]<Fall fall>() {
+      add_criterion<fall>(criterion, first, count, scores, query.skip_missing ? weights : nullptr);
+    });
     all_weights += criterion.weight;
   }
   // A query that only filters is met in full; a case with no value to judge scores 0.
   const V unweighted = all_weights > 0 ? kZero : kOne;
+  V greatest = splat(kRemoved);
   for (Index i = 0; i < count; i += kWidth) {
     const V sum = load(scores + i);
     const V weight = query.skip_missing ? load(weights + i) : splat(all_weights);
-    const V value = finish(weight > 0 ? sum / weight : unweighted);
-    store(scores + i, sum < 0 ? splat(kRemoved) : value);
+    const V score = sum < 0 ? splat(kRemoved) : weight > 0 ? sum / weight : unweighted;
+    store(scores + i, score);
+    greatest = max(greatest, score);
   }
-}
-
-double rank(const CaseQuery& query, Index first, Index count, double* keys) {
-  score(query, first, count, keys, nullptr,
-        [](V value) { return (V)(((Vec<Index>)value + 2048) & ~Index{4095}); });
-  for (Index i = count; i % kWidth != 0; ++i) keys[i] = kRemoved;
-  V greatest = splat(kRemoved);
-  for (Index i = 0; i < count; i += kWidth) greatest = max(greatest, load(keys + i));
   return max_lanes(greatest);
 }
 
-void explain(const CaseQuery& query, Index count, double* scores, double* locals) {
-  score(query, 0, count, scores, locals, [](V value) { return value; });
+double explain(const CaseQuery& query, Index row, double* locals) {
+  long double sum = 0, weights = 0;
+  bool only_filters = true;
+  for (Index c = 0; c < query.size; ++c) {
+    const Criterion& criterion = query.criteria[c];
+    V value{};
+    decode(criterion.column, row, 1, [&](Index, V v) { value = v; });
+    Fraction local{};
+    with_fall(criterion.fall, [&]<Fall fall>() { local = local_score<fall>(criterion, value); });
+    const double numerator = local.numerator[0], denominator = local.denominator[0];
+    const bool skipped = query.skip_missing && value[0] != value[0];
+    if (locals) locals[c] = skipped ? value[0] : numerator / denominator;
+    sum += criterion.weight * (static_cast<long double>(numerator) / denominator);
+    weights += skipped ? 0 : criterion.weight;
+    only_filters &= criterion.weight == 0;
+  }
+  return weights > 0 ? static_cast<double>(sum / weights) : only_filters;
+}
+
+// A key is a score without its last 12 bits, so that rounding breaks no tie. Only a perfect score
+// has the key 1.
+constexpr Index kKeyStep = 4096;
+constexpr double kKeyError = 0x1p-40;
+
+RS_INLINE V key_of(V score) {
+  const V key = (V)(((Vec<Index>)score + kKeyStep / 2) & -kKeyStep);
+  return ((key == 1) & (score < 1)) ? splat(1 - kKeyError / 2) : key;
+}
+
+bool rank(const CaseQuery& query, Index first, Index count, double bar, double* keys) {
+  const double least_useful = greater(bar * (1 - 2 * kKeyError), 0.0);
+  if (score_block(query, first, count, keys) < least_useful) return false;
+  // Equal scores could fall on both sides of halfway between two keys, by the error of their sums.
+  // There the precise score decides.
+  const Index error = 2 * query.size + 4;
+  for (Index i = 0; i < count; i += kWidth) {
+    V scores = load(keys + i);
+    const Vec<Index> past_halfway = ((Vec<Index>)scores + kKeyStep / 2 + error) & (kKeyStep - 1);
+    const V in_doubt = ((past_halfway <= 2 * error) & (scores >= least_useful)) ? kOne : kZero;
+    if (max_lanes(in_doubt) > 0) {
+      for (int lane = 0; lane < kWidth; ++lane) {
+        if (in_doubt[lane] > 0) scores[lane] = explain(query, first + i + lane, nullptr);
+      }
+    }
+    store(keys + i, key_of(scores));
+  }
+  return true;
 }
 
 }  // namespace

@@ -1,4 +1,4 @@
-// Weighted local scores of a block of cases.
+// Weighted local scores of cases.
 #pragma once
 
 #include "base/isa.hpp"
@@ -8,7 +8,7 @@ namespace rs {
 
 enum class Storage { int8, int16, int32, float32, float64 };
 
-// How a score falls from 1 outside [low, high]. In the order of the constants in cases/_rules.py.
+// How a score falls from 1 outside [low, high].
 enum class Fall { step, ratio, linear };
 
 // An integer cell is missing if it is its type's least value. Otherwise its value is cell + offset
@@ -24,10 +24,13 @@ struct CaseColumn {
 struct Criterion {
   CaseColumn column;
   Fall fall;
-  double low, high, scale, weight;
+  double low, high;
+  // A linear fall reaches 0 at the distance `scale`, give or take `noise`.
+  double scale, noise;
   // A hard criterion removes the cases outside [least_kept, most_kept].
   bool hard;
   double least_kept, most_kept;
+  double weight;
 };
 
 struct CaseQuery {
@@ -39,13 +42,12 @@ struct CaseQuery {
 constexpr Index kCaseBlock = 1024;
 constexpr double kRemoved = -1;
 
-// Both score at most kCaseBlock cases from `first` on, into arrays with room for a whole block.
 struct CaseKernels {
-  // Scores rounded to 40 bits, so that the order of a sum's terms does not break a tie, or
-  // kRemoved. Returns the greatest.
-  double (*rank)(const CaseQuery& query, Index first, Index count, double* keys);
-  // Scores as they are, and a block of local scores per criterion.
-  void (*explain)(const CaseQuery& query, Index count, double* scores, double* locals);
+  // Gives at most kCaseBlock cases from `first` on a key to be ranked by, or kRemoved. `keys` has
+  // room for a whole block. Returns false, and no keys, if none can reach `bar`.
+  bool (*rank)(const CaseQuery& query, Index first, Index count, double bar, double* keys);
+  // The score of one case, summed in extended precision. `locals` gets a score per criterion.
+  double (*explain)(const CaseQuery& query, Index row, double* locals);
 };
 
 RS_KERNEL_TABLE(CaseKernels, case_kernels)

@@ -1,9 +1,46 @@
-from typing import Any
+import enum
 
 from resemblance._core import Job
 from resemblance._inputs import Array
 
+class Fall(enum.Enum):
+    step = 0
+    ratio = 1
+    linear = 2
+
+class Rule:
+    """Score 1 from `low` to `high`, and fall outside. See cpp/kernels/cases/cases.hpp."""
+
+    def __init__(
+        self,
+        cells: Array,
+        offset: float,
+        lookup: Array | None,
+        fall: Fall,
+        low: float,
+        high: float,
+        hard: bool,
+        least_kept: float,
+        most_kept: float,
+        scale: float,
+        noise: float,
+    ) -> None: ...
+
+class Retrieved:
+    @property
+    def rows(self) -> Array: ...
+    @property
+    def scores(self) -> Array: ...
+    @property
+    def locals(self) -> Array:
+        """Rows x criteria, flat."""
+
 def retrieve(
-    queries: list[list[tuple[Any, float]]], rows: int, k: int, skip_missing: bool, job: Job, /
-) -> list[tuple[Array, Array, Array]]:
-    """For each list of (rule, weight): the best rows, their scores, and criteria x rows locals."""
+    rules: list[list[Rule]],
+    weights: list[list[float]],
+    rows: int,
+    k: int,
+    skip_missing: bool,
+    job: Job,
+) -> list[Retrieved]:
+    """The best cases for each list of rules."""

@@ -1,7 +1,7 @@
 """Product selection by case-based reasoning."""
 
 from ._base import CaseBase
-from ._criteria import Criterion, at_least, at_most, between, equal, near, one_of, similar
+from ._criteria import Criterion, at_least, at_most, between, equal, has, near, one_of, similar
 from ._retrieval import Retrieval
 
 __all__ = [
@@ -12,6 +12,7 @@ __all__ = [
     "at_most",
     "between",
     "equal",
+    "has",
     "near",
     "one_of",
     "similar",

@@ -1,23 +1,35 @@
 """The case base, and the weighing of a query's criteria."""
 
 import math
+import os
 import threading
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sized
 from typing import Any
 
 import pandas as pd
 
 from .. import _core
-from .._inputs import one_of, plain, real_number, whole_number
-from .._jobs import running
+from .._inputs import Integer, as_frame, is_blank, one_of, real_number, whole_number
+from .._jobs import Job, part_of, running
 from .._machine import require_memory
-from ._catalogue import Catalogue
-from ._criteria import Criterion, equal
+from ._adding import extended
+from ._catalogue import Catalogue, checked_table
+from ._criteria import Criterion, as_criterion
 from ._retrieval import Retrieval
-from ._rules import Rule
-from ._values import NUMBER, is_blank, kind_of
+from ._values import NUMBER, as_real, kind_of
 
-_ADDING = threading.Lock()
+# A rule may hold a number per case, so only so many queries are compiled at a time.
+_QUERIES_PER_PASS = 64
+_adding = threading.Lock()
+
+
+def _forget_other_threads() -> None:
+    """A forked child has no thread that would release the lock."""
+    global _adding
+    _adding = threading.Lock()
+
+
+os.register_at_fork(after_in_child=_forget_other_threads)
 
 
 class CaseBase:
@@ -25,23 +37,25 @@ class CaseBase:
 
     Parameters
     ----------
-    table : DataFrame
+    table : pandas, polars or Arrow table
         A row per case, with columns of any type. Later changes to it do not reach the base.
 
     Examples
     --------
+    >>> import pandas as pd
     >>> from resemblance import cases
     >>> base = cases.CaseBase(pd.DataFrame({"price": [900, 400, 500]}, index=["a", "b", "c"]))
     >>> base.retrieve({"price": cases.at_most(450)}, k=2).scores.to_dict()
     {'b': 1.0, 'c': 0.9}
     """
 
-    def __init__(self, table: pd.DataFrame) -> None:
-        if not isinstance(table, pd.DataFrame):
+    def __init__(self, table: Any) -> None:
+        if (frame := as_frame(table, "table")) is None:
             raise TypeError(
-                f"table must be a DataFrame, not {type(table).__name__}; wrap it in one"
+                f"table must be a pandas, polars or Arrow table, not {type(table).__name__}; pass "
+                "pandas.DataFrame(table)"
             )
-        self._catalogue = Catalogue(table.copy())
+        self._catalogue = Catalogue(checked_table(frame).copy())
 
     @property
     def table(self) -> pd.DataFrame:
@@ -49,38 +63,41 @@ class CaseBase:
         return self._catalogue.table.copy()
 
     def __len__(self) -> int:
-        return len(self._catalogue.table)
+        return self._catalogue.size
 
     def __repr__(self) -> str:
-        return f"CaseBase({len(self):,} cases, columns={list(self._catalogue.names)})"
+        return f"CaseBase({len(self):,} cases, columns={self._catalogue.names.labels})"
 
     def add(self, cases: Any) -> None:
         """Append cases to this base.
 
         Parameters
         ----------
-        cases : DataFrame, Series, dict or list of dicts
+        cases : table, Series, dict or list of dicts
             Columns that they lack are blank. Cases without labels of their own continue an integer
             index; a label that the base already has is an error.
         """
-        with _ADDING:
-            self._catalogue = self._catalogue.extended(cases)
+        with _adding:
+            self._catalogue = extended(self._catalogue, cases)
 
     def like(self, example: Any, *, columns: Iterable[Any] | None = None) -> dict[Any, Criterion]:
         """The query whose score is Gower's similarity to `example`.
 
-        Numbers, dates and ordered categories get `near` with the column's range as the scale, and
-        other values get `equal`. Change or add criteria as in any query.
+        Numbers, dates and ordered categories get `near` with the column's range as the scale,
+        cells of several values get `has`, and others get `equal`. Change or add criteria as in any
+        query.
 
         Parameters
         ----------
-        example : dict, Series or one-row DataFrame
+        example : dict, Series or table of one row
             A value per column. Its blanks are left out.
         columns : list, optional
             The columns to compare. The default is all of the example's.
         """
-        if isinstance(example, pd.DataFrame) and len(example) == 1:
-            example = example.to_dict("records")[0]
+        if (frame := as_frame(example, "example")) is not None:
+            if len(frame) != 1:
+                raise ValueError(f"example has {len(frame)} rows; pass one, such as example[:1]")
+            example = {name: column.array[0] for name, column in checked_table(frame).items()}
         catalogue = self._catalogue
         values = catalogue.by_column(example, "example")
         if columns is not None:
@@ -91,7 +108,7 @@ class CaseBase:
         return {
             name: catalogue.gower(name, value)
             for name, value in values.items()
-            if not is_blank(value)
+            if not (len(value) == 0 if pd.api.types.is_list_like(value) else is_blank(value))
         }
 
     def retrieve(
@@ -99,9 +116,9 @@ class CaseBase:
         query: Mapping[Any, Any],
         *,
         weights: Any = None,
-        k: int = 5,
+        k: Integer = 5,
         missing: str = "zero",
-        threads: int | None = None,
+        threads: Integer | None = None,
         progress: bool = False,
     ) -> Retrieval:
         """Find the cases with the highest weighted mean of local scores.
@@ -127,69 +144,70 @@ class CaseBase:
         Retrieval
             Empty if no case meets the hard criteria.
         """
-        return self.retrieve_many(
-            [query], weights=weights, k=k, missing=missing, threads=threads, progress=progress
-        )[0]
+        with running("retrieve", threads, progress) as job:
+            return _answers(self._catalogue, [(query, weights)], k, missing, job)[0]
 
     def retrieve_many(
         self,
         queries: Iterable[Mapping[Any, Any]],
         *,
         weights: Any = None,
-        k: int = 5,
+        k: Integer = 5,
         missing: str = "zero",
-        threads: int | None = None,
+        threads: Integer | None = None,
         progress: bool = False,
     ) -> list[Retrieval]:
-        """`retrieve` for each query, in one pass. `weights` may be a list, one for each."""
+        """`retrieve` for each query, dozens in one pass. `weights` may be a list, one for each."""
         if isinstance(queries, Mapping):
             raise TypeError("queries must be a list of queries; for one, use retrieve")
-        catalogue, queries = self._catalogue, list(queries)
-        rows = len(catalogue.table)
-        k = min(whole_number(k, "k"), rows)
-        skip = one_of(missing, "missing", ("zero", "skip")) == "skip"
+        queries = list(queries)
         each = weights if isinstance(weights, list) else [weights] * len(queries)
         if len(each) != len(queries):
             raise ValueError(
                 f"weights is a list of {len(each)}, but must be a dict by column, or one dict for "
                 f"each of the {len(queries)} queries"
             )
-        plans = [_plan(catalogue, *pair) for pair in zip(queries, each, strict=True)]
-        cells = k * sum(len(plan) + 4 for plan in plans)
-        require_memory(8 * cells, "the answer", "lower k, or send fewer queries at a time")
+        catalogue, asked, answers = self._catalogue, list(zip(queries, each, strict=True)), []
+        criteria = sum(len(query) for query in queries if isinstance(query, Sized))
+        _require_room(min(whole_number(k, "k"), catalogue.size), len(queries), criteria)
         with running("retrieve", threads, progress) as job:
-            answers = _core.cases.retrieve([[*plan.values()] for plan in plans], rows, k, skip, job)
-        return [
-            Retrieval(catalogue.table, list(plan), *answer)
-            for plan, answer in zip(plans, answers, strict=True)
-        ]
+            for start in range(0, len(asked), _QUERIES_PER_PASS):
+                stop = min(start + _QUERIES_PER_PASS, len(asked))
+                part = part_of(job, start / len(asked), stop / len(asked))
+                answers += _answers(catalogue, asked[start:stop], k, missing, part)
+        return answers
 
 
-def _plan(catalogue: Catalogue, query: Any, weights: Any) -> dict[Any, tuple[Rule, float]]:
-    """Each column's rule and weight."""
-    criteria = catalogue.by_column(query, "query")
-    if not criteria:
-        raise ValueError("query is empty; give at least one column a criterion")
-    for name, criterion in criteria.items():
-        if isinstance(criterion, str):
-            criteria[name] = equal(criterion)
-        elif not isinstance(criterion, Criterion):
-            raise TypeError(
-                f"query[{name!r}] is {plain(criterion)!r}, but must be a criterion such as "
-                "equal(...), at_most(...) or near(..., scale=...)"
-            )
-    rules = [catalogue.rule(name, criterion) for name, criterion in criteria.items()]
-    if weights is None:
-        shares = [1.0] * len(rules)
-    else:
-        shares = _weights(catalogue, criteria, weights)
-        # A power of two changes no ratio, and keeps the sum finite.
-        exponent = math.frexp(max(shares))[1]
-        shares = [math.ldexp(share, -exponent) for share in shares]
-    return dict(zip(criteria, zip(rules, shares, strict=True), strict=True))
+def _answers(
+    catalogue: Catalogue, asked: list[tuple[Any, Any]], k: Any, missing: str, job: Job
+) -> list[Retrieval]:
+    """The answer to each query with its weights, in one pass."""
+    k = min(whole_number(k, "k"), catalogue.size)
+    skip = one_of(missing, "missing", ("zero", "skip")) == "skip"
+    names, rules, shares = [], [], []
+    for query, weights in asked:
+        by_name = catalogue.rules(query)
+        names.append([*by_name])
+        rules.append([*by_name.values()])
+        shares.append(
+            [1.0] * len(by_name) if weights is None else _shares(catalogue, query, weights)
+        )
+    _require_room(k, len(rules), sum(map(len, rules)))
+    found = _core.cases.retrieve(rules, shares, catalogue.size, k, skip, job)
+    return [*map(Retrieval, [catalogue] * len(found), names, found)]
 
 
-def _weights(catalogue: Catalogue, criteria: dict[Any, Criterion], weights: Any) -> list[float]:
+def _require_room(k: int, queries: int, criteria: int) -> None:
+    needed = 8 * k * (criteria + 4 * queries)
+    require_memory(needed, "the answer", "lower k, or send fewer queries at a time")
+
+
+def _shares(catalogue: Catalogue, query: Any, weights: Any) -> list[float]:
+    """The weight of each of the query's criteria."""
+    criteria = {
+        name: as_criterion(given, name)
+        for name, given in catalogue.by_column(query, "query").items()
+    }
     if isinstance(weights, str):
         one_of(weights, "weights", ["requirement"])
         for name, criterion in criteria.items():
@@ -199,7 +217,7 @@ def _weights(catalogue: Catalogue, criteria: dict[Any, Criterion], weights: Any)
                     f"weights='requirement' needs at_least with a number on every column, but "
                     f"{name!r} has {criterion}; give a dict of weights"
                 )
-        given = {name: float(criterion.values[0]) for name, criterion in criteria.items()}
+        given = {name: criterion.values[0] for name, criterion in criteria.items()}
     else:
         given = catalogue.by_column(weights, "weights")
         for name in given:
@@ -209,7 +227,11 @@ def _weights(catalogue: Catalogue, criteria: dict[Any, Criterion], weights: Any)
     for name in soft:
         if name not in given:
             raise KeyError(f"weights has no entry for {name!r}; only hard criteria may be left out")
-    shares = [real_number(given.get(name, 0), f"weights[{name!r}]", least=0) for name in criteria]
+    shares = [
+        real_number(as_real(given.get(name, 0)), f"weights[{name!r}]", least=0) for name in criteria
+    ]
     if soft and not any(shares) and not isinstance(weights, str):
         raise ValueError(f"weights are all 0; give {soft[0]!r} or another criterion a positive one")
-    return shares
+    # A power of two changes no ratio, and keeps the sum finite.
+    exponent = math.frexp(max(shares))[1]
+    return [math.ldexp(share, -exponent) for share in shares]

@@ -1,49 +1,54 @@
 """The answer to a query."""
 
-from functools import cached_property
+from types import SimpleNamespace
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
-from .._inputs import Array
+from ._catalogue import Catalogue
 
 
 class Retrieval:
     """The best cases for one query, best first. `len` tells how many there are."""
 
-    def __init__(
-        self, table: pd.DataFrame, names: list[Any], rows: Array, scores: Array, local: Array
-    ) -> None:
-        self._table, self._names = table, names
-        self._rows, self._scores, self._local = rows, scores, local
+    # Each table is made when it is first asked for.
+    _scores = _cases = _local = None
 
-    @cached_property
+    def __init__(self, catalogue: Catalogue, names: list[Any], found: Any) -> None:
+        self._catalogue, self._names, self._found = catalogue, names, found
+
+    @property
     def scores(self) -> pd.Series:
         """Each case's weighted mean of its local scores, by the table's index."""
-        return pd.Series(self._scores, self._index, name="score")
+        if self._scores is None:
+            labels = self._catalogue.labels(self._found.rows)
+            self._scores = pd.Series(self._found.scores, labels, name="score", copy=False)
+        return self._scores
 
-    @cached_property
+    @property
     def cases(self) -> pd.DataFrame:
         """Their rows of the table."""
-        return self._table.take(self._rows)
+        if self._cases is None:
+            self._cases = self._catalogue.table.take(self._found.rows)
+        return self._cases
 
-    @cached_property
+    @property
     def local(self) -> pd.DataFrame:
         """A score from 0 to 1 per criterion; NaN where a missing value was skipped."""
-        local = self._local.reshape(len(self._names), len(self)).T
-        return pd.DataFrame(local, self._index, self._names)
-
-    @cached_property
-    def _index(self) -> pd.Index:
-        return self._table.index.take(self._rows)
+        if self._local is None:
+            local = self._found.locals.reshape(-1, len(self._names))
+            self._local = pd.DataFrame(local, self._catalogue.labels(self._found.rows), self._names)
+        return self._local
 
     def __len__(self) -> int:
-        return len(self._rows)
+        return len(self._found.rows)
 
     def __reduce__(self) -> tuple[Any, ...]:
         # The rest of the table stays behind.
-        rows = pd.RangeIndex(len(self)).to_numpy()
-        return Retrieval, (self.cases, self._names, rows, self._scores, self._local)
+        found = self._found
+        own = SimpleNamespace(rows=np.arange(len(self)), scores=found.scores, locals=found.locals)
+        return Retrieval, (Catalogue(self._catalogue.table.take(found.rows)), self._names, own)
 
     def __repr__(self) -> str:
         if not len(self):

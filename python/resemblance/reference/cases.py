@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-__all__ = ["at_least", "at_most", "between", "equal", "gower", "near", "retrieve", "similar"]
+__all__ = ["at_least", "at_most", "between", "equal", "gower", "has", "near", "retrieve", "similar"]
 
 Array = NDArray[Any]
 
@@ -54,6 +54,13 @@ def equal(v: Array, *wanted: Any) -> Array:
     if v.dtype == object:
         return similar(v, dict.fromkeys(wanted, 1))
     return np.where(np.isnan(v), np.nan, np.isin(v, wanted))
+
+
+def has(v: Sequence[Any], *tags: str) -> Array:
+    """The share of `tags` in each collection of text, whatever its case and outer spaces."""
+    wanted = {tag.strip().casefold() for tag in tags}
+    held = [None if cell is None else {tag.strip().casefold() for tag in cell} for cell in v]
+    return np.array([np.nan if own is None else len(own & wanted) / len(wanted) for own in held])
 
 
 def gower(v: Array, value: Any) -> Array:
