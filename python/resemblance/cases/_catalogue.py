@@ -73,7 +73,11 @@ class Catalogue:
 
     def name_of(self, name: Any, asker: str) -> Any:
         """The column that `name` means."""
-        return self.names.labels[self.names.position(name, asker, "the table's columns")]
+        try:
+            return self.names.labels[self.names.position(name, asker, "the table's columns")]
+        except KeyError as error:
+            hint = "If those look wrong, check read_csv's sep= and skiprows="
+            raise KeyError(f"{error.args[0]}. {hint}") from None
 
     def by_column(self, given: Any, asker: str) -> dict[Any, Any]:
         """`given` under the names of the columns that its keys mean."""

@@ -40,33 +40,35 @@ def extremes(values: Array) -> tuple[float, float]:
     return float(least), float(most)
 
 
-def without_decimals(values: Array, precision: Any) -> tuple[Array, float] | None:
+def without_decimals(values: Array, size: float, precision: Any) -> tuple[Array, float] | None:
     """Whole numbers, and the least power of ten by which they divide to give `values`, if any.
 
-    Prices in cents subtract exactly, and prices in euros do not.
+    Prices in cents subtract exactly, and prices in euros do not. `size` is the greatest magnitude.
     """
-    powers, unfit = _POWERS_OF_TEN, values
-    with np.errstate(over="ignore"):
-        while True:
-            # A few values rule out most powers, before all of them are tried.
-            misses = _scaled(unfit[:_SAMPLE, None], powers, precision)[1]
-            powers = powers[~misses.any(axis=0)]
-            if not powers.size:
-                return None
-            whole, misses = _scaled(values, powers[0], precision)
-            if not misses.any():
-                return whole, float(powers[0])
-            unfit = values[misses]
-
-
-def _scaled(values: Array, power: Any, precision: Any) -> tuple[Array, Array]:
-    """The nearest whole numbers to `values * power`, and which finite values they misstate."""
-    whole = values * power
-    np.rint(whole, out=whole)
-    restored = (whole / power).astype(precision, copy=False)
+    if np.isinf(size):
+        size = np.abs(values[np.isfinite(values)]).max(initial=0)
     # With more digits than the type has, any value would pass for a decimal.
     most = 1e15 if precision is np.float64 else 2**31
-    return whole, ((restored != values) | (whole > most) | (whole < -most)) & np.isfinite(values)
+    powers, unfit = _POWERS_OF_TEN[size <= most / _POWERS_OF_TEN], values
+    while True:
+        # A few values rule out most powers, before all values are tried.
+        sample = unfit[:_SAMPLE, None]
+        misses = _differ(np.rint(sample * powers) / powers, sample, precision)
+        powers = powers[~misses.any(axis=0)]
+        if not powers.size:
+            return None
+        power = float(powers[0])
+        whole = np.rint(values if power == 1 else values * power)
+        misses = _differ(whole if power == 1 else whole / power, values, precision)
+        if not misses.any():
+            return whole, power
+        unfit = values[misses]
+
+
+def _differ(restored: Array, values: Array, precision: Any) -> Array:
+    restored = restored.astype(precision, copy=False)
+    # Unlike !=, this passes over NaN.
+    return (restored < values) | (restored > values)
 
 
 def in_coarsest_unit(times: Array, tick: int) -> tuple[Array, int]:

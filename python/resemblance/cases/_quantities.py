@@ -45,10 +45,12 @@ class Quantities:
         places = values.astype(np.float64)
         places[blank] = np.nan
         self.is_whole = kind != NUMBER or values.dtype.kind in "biu"
-        if not self.is_whole and (decimals := without_decimals(places, self.precision)):
-            (places, self.power), self.is_whole = decimals, True
         self.least, most = extremes(places)
-        is_long = max(-self.least, most) >= EXACT_INTEGERS
+        size = max(-self.least, most)
+        if not self.is_whole and (decimals := without_decimals(places, size, self.precision)):
+            (places, self.power), self.is_whole = decimals, True
+            self.least, most = (round(end * self.power, 0) for end in (self.least, most))
+        is_long = size >= EXACT_INTEGERS
         has_long_integers = is_long and values.dtype.kind != "f"
         self.remainders = remainders(values, places) if has_long_integers else None
 

@@ -148,7 +148,8 @@ def is_ambiguous_date(value: Any) -> bool:
 def how_to_write(value: Any, kind: str) -> str:
     """The remedy for a value that has no place on the axis of that kind."""
     if kind != DATE:
-        return "give a number" if kind == NUMBER else "give a duration such as '30 days'"
+        example = "" if kind == NUMBER else " such as '30 days'"
+        return f"give a {kind}{example}, or convert the column"
     if is_ambiguous_date(value):
         return "that is ambiguous, so write it as YYYY-MM-DD"
     return "write a date as YYYY-MM-DD, and add an offset such as +01:00 only for a zoned column"
