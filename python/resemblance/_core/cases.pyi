@@ -1,14 +1,19 @@
 import enum
+from typing import Never, type_check_only
 
 from resemblance._core import Job
 from resemblance._inputs import Array
+
+@type_check_only
+class _Bound(type):
+    """pybind11's metaclass."""
 
 class Fall(enum.Enum):
     step = 0
     ratio = 1
     linear = 2
 
-class Rule:
+class Rule(metaclass=_Bound):
     """Score 1 from `low` to `high`, and fall outside. See cpp/kernels/cases/cases.hpp."""
 
     def __init__(
@@ -26,7 +31,8 @@ class Rule:
         noise: float,
     ) -> None: ...
 
-class Retrieved:
+class Retrieved(metaclass=_Bound):
+    def __init__(self, *args: Never, **kwargs: Never) -> None: ...
     @property
     def rows(self) -> Array: ...
     @property
