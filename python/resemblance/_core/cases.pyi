@@ -12,6 +12,7 @@ class Fall(enum.Enum):
     step = 0
     ratio = 1
     linear = 2
+    __pybind11_native_enum__: object
 
 class Rule(metaclass=_Bound):
     """Score 1 from `low` to `high`, and fall outside. See cpp/kernels/cases/cases.hpp."""
