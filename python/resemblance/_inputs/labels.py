@@ -9,7 +9,6 @@ import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Sequence
-from functools import cached_property
 from itertools import chain, combinations
 from typing import Any
 
@@ -67,18 +66,21 @@ class Labels:
         self._exact: dict[Any, list[int]] = {}
         for position, label in enumerate(self.labels):
             self._exact.setdefault(label, []).append(position)
+        # Not a cached_property: on Python 3.11 its lock could be held when the process forks.
+        self._keyed: dict[Any, list[int]] | None = None
 
-    @cached_property
     def _by_key(self) -> dict[Any, list[int]]:
-        positions: dict[Any, list[int]] = {}
-        for position, label in enumerate(self.labels):
-            positions.setdefault(_key(label), []).append(position)
-        return positions
+        if self._keyed is None:
+            positions: dict[Any, list[int]] = {}
+            for position, label in enumerate(self.labels):
+                positions.setdefault(_key(label), []).append(position)
+            self._keyed = positions
+        return self._keyed
 
     def matches(self, label: Hashable) -> list[int]:
         """The positions of the labels that equal `label`, or else of those that are like it."""
         return self._exact.get(label) or [
-            at for at in self._by_key.get(_key(label), ()) if _alike(label, self.labels[at])
+            at for at in self._by_key().get(_key(label), ()) if _alike(label, self.labels[at])
         ]
 
     def position(self, label: Hashable, asker: str, among: str, hint: str = "") -> int:
