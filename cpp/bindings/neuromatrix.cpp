@@ -1,17 +1,18 @@
 #include <algorithm>
-#include <tuple>
 
 #include "bindings/support.hpp"
 #include "neuromatrix/heuristic.hpp"
 #include "neuromatrix/search.hpp"
+#include "neuromatrix/set_cover.hpp"
 
 namespace rs::bindings {
 namespace {
 
+using neuromatrix::Cooling;
+using neuromatrix::Plan;
 using neuromatrix::Problem;
 using neuromatrix::Rows;
-using Cooling = std::tuple<Index, Index, double, double>;
-using Plan = std::tuple<Cooling, Cooling, Cooling, Index, Index, Index, Index>;
+using neuromatrix::SetCover;
 
 Matrix<const Level> square(const Array<Level>& table, int levels) {
   const auto s = view(table);
@@ -41,16 +42,10 @@ Array<Level> search(const Array<Level>& table, int levels, bool overshoot, Index
                     const Job& job) {
   const auto s = square(table, levels);
   const Rows first_vectors = to_rows(start, s.rows);
-  const auto& [first, again, last, restarts, swaps, patience, candidates] = plan;
-  const auto cooling = [](const Cooling& c) {
-    return std::make_from_tuple<neuromatrix::Cooling>(c);
-  };
-  const neuromatrix::Plan steps{cooling(first), cooling(again), cooling(last), restarts,
-                                swaps,          patience,       candidates};
   require(k > 0, "expected at least one vector");
   return from_rows(run(job, [&](Runner& runner) {
     return neuromatrix::search(runner, Problem(runner, s, levels, overshoot), k, first_vectors,
-                               steps, seed);
+                               plan, seed);
   }));
 }
 
@@ -59,6 +54,15 @@ Array<Level> cover(const Array<Level>& table, int levels, Index limit, const Job
   return from_rows(run(job, [&](Runner& runner) {
     return neuromatrix::cover(runner, Problem(runner, s, levels, false), limit);
   }));
+}
+
+SetCover least_set_cover(const Array<bool>& holds, Index known, Index least, Index work,
+                         const Job& job) {
+  const auto sets = view(holds);
+  require(holds.size() < INT32_MAX, "there are too many sets or items");
+  return run(job, [&](Runner& runner) {
+    return neuromatrix::least_set_cover(runner, sets, known, least, work);
+  });
 }
 
 py::tuple heuristic(const Array<Level>& table, int levels, const Job& job) {
@@ -82,10 +86,22 @@ py::tuple rank(const Array<Level>& table, int levels, bool overshoot, const Arra
 }  // namespace
 
 void register_neuromatrix(py::module_ module) {
-  module.def("search", search);
-  module.def("cover", cover);
-  module.def("heuristic", heuristic);
-  module.def("rank", rank);
+  using namespace py::literals;
+  py::class_<Cooling>(module, "Cooling")
+      .def(py::init<Index, Index, double, double>(), "sweeps"_a, "descents"_a, "hot"_a, "cold"_a);
+  py::class_<Plan>(module, "Plan")
+      .def(py::init<Cooling, Cooling, Cooling, Index, Index, Index, Index>(), "first"_a, "again"_a,
+           "last"_a, "restarts"_a, "swaps"_a, "patience"_a, "candidates"_a);
+  py::class_<SetCover>(module, "SetCover")
+      .def_readonly("sets", &SetCover::sets)
+      .def_readonly("least", &SetCover::least);
+  module.def("search", search, "table"_a, "levels"_a, "overshoot"_a, "k"_a, "start"_a, "plan"_a,
+             "seed"_a, "job"_a);
+  module.def("cover", cover, "table"_a, "levels"_a, "limit"_a, "job"_a);
+  module.def("least_set_cover", least_set_cover, "holds"_a, "known"_a, "least"_a, "work"_a,
+             "job"_a);
+  module.def("heuristic", heuristic, "table"_a, "levels"_a, "job"_a);
+  module.def("rank", rank, "table"_a, "levels"_a, "overshoot"_a, "vectors"_a, "count"_a, "job"_a);
 }
 
 }  // namespace rs::bindings

@@ -1,3 +1,5 @@
+#include <pybind11/native_enum.h>
+
 #include "bindings/support.hpp"
 #include "relations/chain.hpp"
 #include "relations/neighbors.hpp"
@@ -27,7 +29,7 @@ Matrix<const T> square(const Array<T>& array) {
   return s;
 }
 
-py::object compose(const py::array& left, const py::array& right, int norm, bool negative,
+py::object compose(const py::array& left, const py::array& right, TNorm norm, bool negative,
                    const Job& job) {
   return as_keys(left, [&]<class T>(const Array<T>& typed) {
     const Array<T> other(right);
@@ -35,9 +37,27 @@ py::object compose(const py::array& left, const py::array& right, int norm, bool
     require(a.columns == b.rows, "the shapes do not fit");
     Array<T> result({a.rows, b.columns});
     const auto out = mutable_view(result);
-    run(job, [&](Runner& runner) { relations::compose(runner, TNorm{norm}, negative, a, b, out); });
+    run(job, [&](Runner& runner) { relations::compose(runner, norm, negative, a, b, out); });
     return result;
   });
+}
+
+template <class T>
+bool is_small_key_matrix(const py::array& array) {
+  constexpr Index kMostCells = 1024;
+  if (!Array<T>::check_(array) || array.ndim() != 2) return false;
+  if (array.size() == 0 || array.size() > kMostCells) return false;
+  if (reinterpret_cast<std::uintptr_t>(array.data()) % alignof(T) != 0) return false;
+  const T* const cells = static_cast<const T*>(array.data());
+  // A NaN fails this too.
+  return std::all_of(cells, cells + array.size(), [](T cell) { return cell > 0 || cell == 0; });
+}
+
+template <class... Keys>
+py::object compose_if_small(const py::array& a, const py::array& b, const Job& job) {
+  const bool are_keys = ((is_small_key_matrix<Keys>(a) && is_small_key_matrix<Keys>(b)) || ...);
+  if (!are_keys || a.shape(1) != b.shape(0)) return py::none();
+  return compose(a, b, TNorm::min, false, job);
 }
 
 // `close(runner, s, out)` fills a matrix like s.
@@ -52,15 +72,16 @@ py::object closed(const py::array& array, const Job& job, const Close& close) {
   });
 }
 
-py::object close_directed(const py::array& array, int norm, bool negative, const Job& job) {
+py::object close_directed(const py::array& array, TNorm norm, bool negative, const Job& job) {
   return closed(array, job, [&](Runner& runner, auto s, auto out) {
-    relations::close_directed(runner, TNorm{norm}, negative, s, out);
+    relations::close_directed(runner, norm, negative, s, out);
   });
 }
 
-py::object close_symmetric(const py::array& array, const Job& job) {
-  return closed(array, job, [](Runner& runner, auto s, auto out) {
-    relations::close_symmetric(runner, s, out);
+py::object close_symmetric(const py::array& array, bool distances, const Job& job) {
+  return closed(array, job, [=](Runner& runner, auto s, auto out) {
+    distances ? relations::close_symmetric<true>(runner, s, out)
+              : relations::close_symmetric<false>(runner, s, out);
   });
 }
 
@@ -71,12 +92,16 @@ py::object is_symmetric(const py::array& array, const Job& job) {
   });
 }
 
-py::object chain(const py::array& array, const Job& job) {
+py::object chain(const py::array& array, bool distances, const Job& job) {
   return as_keys(array, [&]<class T>(const Array<T>& typed) {
     const auto s = square(typed);
     std::vector<Index> order(s.rows);
     std::vector<T> links(s.rows);
-    run(job, [&](Runner& runner) { relations::find_chain(runner, s, order.data(), links.data()); });
+    run(job, [&](Runner& runner) {
+      if (!distances) return relations::find_chain<false>(runner, s, order.data(), links.data());
+      relations::find_chain<true>(runner, s, order.data(), links.data());
+      for (T& link : links) link = closeness<T, true>(link);
+    });
     return py::make_tuple(to_array(order), to_array(links));
   });
 }
@@ -123,15 +148,26 @@ Array<std::int32_t> correct(const Array<std::int32_t>& ranks, double support, co
 }  // namespace
 
 void register_relations(py::module_ module) {
-  module.def("compose", compose);
-  module.def("close_directed", close_directed);
-  module.def("close_symmetric", close_symmetric);
-  module.def("is_symmetric", is_symmetric);
-  module.def("chain", chain);
-  module.def("link_runs", link_runs);
-  module.def("fuzziness", fuzziness);
-  module.def("count_neighbors", count_neighbors);
-  module.def("correct", correct);
+  using namespace py::literals;
+  py::native_enum<TNorm>(module, "TNorm", "enum.Enum")
+      .value("min", TNorm::min)
+      .value("product", TNorm::product)
+      .value("lukasiewicz", TNorm::lukasiewicz)
+      .value("bits", TNorm::bits)
+      .finalize();
+  module.def("compose", compose, "a"_a, "b"_a, "tnorm"_a, "negative"_a, "job"_a);
+  module.def(
+      "compose_if_small",
+      compose_if_small<double, float, std::uint8_t, std::uint16_t, std::uint32_t, std::uint64_t>,
+      "a"_a, "b"_a, "job"_a);
+  module.def("close_directed", close_directed, "s"_a, "tnorm"_a, "negative"_a, "job"_a);
+  module.def("close_symmetric", close_symmetric, "s"_a, "distances"_a, "job"_a);
+  module.def("is_symmetric", is_symmetric, "s"_a, "job"_a);
+  module.def("chain", chain, "s"_a, "distances"_a, "job"_a);
+  module.def("link_runs", link_runs, "order"_a, "merges"_a);
+  module.def("fuzziness", fuzziness, "s"_a, "job"_a);
+  module.def("count_neighbors", count_neighbors, "ranks"_a, "job"_a);
+  module.def("correct", correct, "ranks"_a, "support"_a, "job"_a);
 }
 
 }  // namespace rs::bindings

@@ -33,11 +33,12 @@ bool is_symmetric(Runner& runner, Matrix<const T> s) {
   return same;
 }
 
-// links[0] is the lowest value of T.
-template <class T>
+// The links are closenesses, and links[0] is the lowest value of T.
+template <bool Distances, class T>
 void find_chain(Runner& runner, Matrix<const T> s, Index* order, T* links) {
   const Index n = s.rows;
-  const auto relax = relation_kernels().of<T>().relax;
+  const auto& kernels = relation_kernels().of<T>();
+  const auto relax = Distances ? kernels.relax_distances : kernels.relax_similarities;
   // A visited object is capped at the lowest value.
   const Buffer<T> best(n), cap(n);
   std::fill_n(best.data(), n, kLowest<T>);
@@ -54,7 +55,7 @@ void find_chain(Runner& runner, Matrix<const T> s, Index* order, T* links) {
   }
 }
 
-template <class T>
+template <bool Distances, class T>
 void close_symmetric(Runner& runner, Matrix<const T> s, Matrix<T> out) {
   const Index n = s.rows;
   const Buffer<Index> order_buffer(n);
@@ -62,7 +63,7 @@ void close_symmetric(Runner& runner, Matrix<const T> s, Matrix<T> out) {
   Index* const order = order_buffer.data();
   T* const links = link_buffer.data();
   runner.stage(0, 0);
-  find_chain(runner, s, order, links);
+  find_chain<Distances>(runner, s, order, links);
   links[n] = kLowest<T>;
 
   // Rows that follow one another in the chain differ only inside the cluster that their link
@@ -78,14 +79,17 @@ void close_symmetric(Runner& runner, Matrix<const T> s, Matrix<T> out) {
       const T link = links[p];
       T weakest = kHighest<T>;
       for (Index q = p; q > 0 && (fresh || q == p || links[q] > link); --q) {
-        row[order[q - 1]] = weakest = std::min(weakest, links[q]);
+        weakest = std::min(weakest, links[q]);
+        row[order[q - 1]] = closeness<T, Distances>(weakest);
       }
       weakest = kHighest<T>;
       for (Index q = p + 1; q < n && (fresh || links[q] > link); ++q) {
-        row[order[q]] = weakest = std::min(weakest, links[q]);
+        weakest = std::min(weakest, links[q]);
+        row[order[q]] = closeness<T, Distances>(weakest);
       }
       const Index object = order[p];
-      row[object] = std::max({s[object][object], link, links[p + 1]});
+      const T own = closeness<T, Distances>(s[object][object]);
+      row[object] = closeness<T, Distances>(std::max({own, link, links[p + 1]}));
       std::copy_n(row, n, out[object]);
     }
   });

@@ -103,17 +103,26 @@ def test_groups_join_at_their_similarity(ax, scale):
     assert {ticks(ax.yaxis)[int(row)] for row in brackets[0][:, 1]} == set(LABELS[:2])
 
 
+def test_groups_join_at_their_distance(ax):
+    D = [[0, 1, 4], [1, 0, 3], [4, 3, 0]]
+    with pytest.raises(ValueError, match="kind='distance'"):
+        plot.dendrogram(D, ax=ax)
+    brackets = plot.dendrogram(D, kind="distance", ax=ax).collections[0].get_segments()
+    assert [bracket[:, 0].tolist() for bracket in brackets] == [[0, 1, 1, 0], [0, 3, 3, 1]]
+    assert ax.get_xlabel() == "distance"
+
+
 def test_a_long_chain_is_drawn_with_few_labels(ax):
     chain = rs.pairwise(np.arange(1500.0)[:, None] ** 2, measure=m.manhattan.to_similarity())
     assert len(plot.dendrogram(chain, ax=ax).collections[0].get_segments()) == 1499
     assert len(ticks(ax.yaxis)) <= 40
 
 
-def test_loadings_show_levels_and_importances(ax):
+def test_loadings_show_levels_and_what_they_explain(ax):
     result = neuromatrix.decompose(rs.datasets.nations(), k=3)
     plot.loadings(result, ax=ax)
     assert [int(text.get_text()) for text in ax.texts] == list(result.vectors.to_numpy().flat)
-    assert ticks(ax.xaxis)[0] == f"v1\n{result.importance[0]:.1%}"
+    assert ticks(ax.xaxis)[0] == f"v1\n{result.explained[0]:.1%}"
 
 
 def test_reasons_show_the_score_and_its_parts(ax):

@@ -141,5 +141,5 @@ def test_judgements_are_matched_by_label(rng):
     assert m.fit_asm(X, S.iloc[::-1, [1, 0, 2, 3, 5, 4]]).x_only == pytest.approx(0.2)
     with pytest.raises(ValueError, match=r"S\['a', 'b'\] is .*divide S"):
         m.fit_asm(X, 100 * S)
-    with pytest.raises(ValueError, match="disagree at 'a'"):
+    with pytest.raises(ValueError, match="'z' is among the rows of S"):
         m.fit_asm(X, S.rename(index={"a": "z"}))

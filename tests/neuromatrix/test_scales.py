@@ -61,10 +61,60 @@ def test_forward_models_keep_words_and_labels():
         neuromatrix.conservative(table, groups=[("l", "x")], levels=words)
 
 
-def test_whole_numbers_span_their_range_and_others_are_ranked():
-    assert decompose([[9.0, 5], [5, 9]], k=1).levels.tolist() == [5, 6, 7, 8, 9]
-    assert decompose(np.int8([[127, -127], [-127, 127]]), k=2).loss == 0
-    assert decompose([[0.9, 0.5], [0.5, 0.9]], k=1).levels.tolist() == [0.5, 0.9]
+@pytest.mark.parametrize(
+    ("cells", "levels"),
+    [
+        ([9.0, 5, 6], [5, 6, 7, 8, 9]),
+        ([90, 50, 60], [50, 60, 70, 80, 90]),
+        ([0.9, 0.5, 0.6], [0.5, 0.6, 0.7, 0.8, 0.9]),
+        ([0.2, -0.1, 0.1], [-0.1, 0, 0.1, 0.2]),
+        ([1000, 1, 2], [1, 2, 1000]),
+        ([1e12, 0.1, 0.2], [0.1, 0.2, 1e12]),
+        ([1, 0, 0.5**0.5], [0, 0.5**0.5, 1]),
+        (np.int8([127, -127, 0]), [-127, 0, 127]),
+    ],
+)
+def test_the_step_is_the_greatest_common_divisor_of_the_gaps(cells, levels):
+    S = np.array(cells)[[[0, 1, 2], [1, 0, 1], [2, 1, 0]]]
+    assert decompose(S, k=1).levels.tolist() == levels
+
+
+def test_units_change_nothing(rng):
+    for _ in range(8):
+        S = reference.liberal(rng.integers(0, 60, (7, 3))) * rng.integers(1, 9)
+        clean = decompose(S, k=2, effort=0.1)
+        for unit in (100, 1 / 3, 0.01, 1e-200, 1e200):
+            found = decompose(S * unit, k=2, effort=0.1)
+            assert_array_equal(found.losses, clean.losses)
+            assert_allclose(found.vectors / unit, clean.vectors)
+
+
+@pytest.mark.parametrize("dtype", ["f4", "f8"])
+def test_kinship_in_percent_and_in_shares(data, dtype):
+    K = pd.read_csv(data / "kinship.csv", index_col=0)
+    assert_allclose(
+        decompose((K / 100).astype(dtype), k=3).vectors * 100, decompose(K, k=3).vectors, rtol=1e-5
+    )
+
+
+def test_distances_mirror_similarities():
+    S = datasets.nations()
+    with pytest.raises(ValueError, match="kind='distance'"):
+        decompose(7 - S, k=3)
+    clean, triangle = decompose(S, k=3), (7 - S).where(np.tri(12, k=-1, dtype=bool))
+    for D in (7 - S, triangle):
+        found = decompose(D, k=3, kind="distance")
+        assert_array_equal(found.vectors, 7 - clean.vectors)
+        assert_array_equal(found.reconstruction, 7 - clean.reconstruction)
+        assert (found.summary(), found.levels.tolist()) == (clean.summary(), list(range(7)))
+
+
+def test_links_that_are_given_once_need_directed():
+    S = np.array([[np.nan, 3, np.nan], [np.nan, np.nan, 2], [1, np.nan, np.nan]])
+    with pytest.raises(ValueError, match="directed="):
+        decompose(S, k=1)
+    assert decompose(S, k="exact", directed=False).reconstruction[1, 0] == 3
+    assert decompose(S, k=3, directed=True).loss == 6
 
 
 @pytest.mark.parametrize("dtype", ["f4", "f8"])
@@ -77,7 +127,7 @@ def test_bins_are_equal_and_include_their_lower_edge(dtype):
 
 
 def test_too_many_levels_ask_for_bins(rng):
-    for S in (rng.random((20, 20)), [[1000, 1], [1, 1000]]):
+    for S in (rng.random((20, 20)), rng.permutation(400).reshape(20, 20)):
         with pytest.raises(ValueError, match="bins="):
             decompose(S, k=2)
 
@@ -106,13 +156,14 @@ def test_one_triangle_of_words_gives_the_clean_result():
     assert found.summary() == clean.summary()
 
 
-@pytest.mark.parametrize("dtype", [np.float32, np.float64])
-def test_values_that_only_rounding_parts_are_one_level(rng, dtype):
+@pytest.mark.parametrize(("dtype", "noise"), [("f4", 1e-5), ("f8", 1e-9), ("f8", 1e-16)])
+def test_values_that_only_rounding_parts_are_one_level(rng, dtype, noise):
     S = (datasets.nations().to_numpy() / 10).astype(dtype)
-    S = np.nextafter(S, S + rng.integers(-1, 2, S.shape).astype(dtype))
+    S = S + rng.uniform(-noise, noise, S.shape).astype(dtype)
     result = decompose(S, k=4)
     assert result.loss == 54
-    assert_allclose(result.levels, np.arange(1, 8) / 10, rtol=1e-6)
+    assert_allclose(result.levels, np.arange(1, 8) / 10, atol=2 * noise)
+    assert decompose(S, k="exact").vectors.shape[1] == 13
 
 
 def test_a_computed_correlation_matrix_has_an_exact_decomposition():

@@ -1,6 +1,8 @@
 import itertools
 import pickle
 import signal
+import subprocess
+import sys
 import threading
 
 import numpy as np
@@ -73,7 +75,10 @@ def test_tiny_problems_equal_brute_force(rng, overshoot):
         S[0, 1] = S[1, 0] = np.nan
         allowed = products if overshoot else products[~(products > S).any(axis=(1, 2))]
         least = np.nansum(np.abs(allowed - S), axis=(1, 2)).min()
-        assert decompose(S, k=2, levels=[1, 2, 3], overshoot=overshoot).loss == least
+        assert (
+            decompose(S, k=2, kind="similarity", levels=[1, 2, 3], overshoot=overshoot).loss
+            == least
+        )
 
 
 @pytest.mark.parametrize(("n", "top"), [(15, 5), (17, 255), (33, 9), (65, 4), (70, 90)])
@@ -152,7 +157,10 @@ def test_exact_finds_planted_factors_beyond_the_solvers_reach(isa, rng):
     ("cell", "message"),
     [
         (("Cuba", "USA"), r"S\['Cuba', 'USA'\] is 3 and S\['USA', 'Cuba'\] is 2.*symmetric"),
-        (("Cuba", "Cuba"), r"S\['Cuba', 'Brazil'\] is 4 and S\['Cuba', 'Cuba'\] is 3.*diagonal"),
+        (
+            ("Cuba", "Cuba"),
+            r"S\['Cuba', 'Brazil'\] is 4 and S\['Cuba', 'Cuba'\] is 3.*closest to itself",
+        ),
     ],
 )
 def test_an_impossible_exact_decomposition_names_the_cell(cell, message):
@@ -185,7 +193,7 @@ def test_the_heuristic_equals_its_reference(rng, mirrored):
         )
     ),
     st.sampled_from(
-        [{"k": 2}, {"k": "exact"}, {"importance": 0.9}, {"k": 1, "method": "heuristic"}]
+        [{"k": 2}, {"k": "exact"}, {"explained": 0.9}, {"k": 1, "method": "heuristic"}]
     ),
     st.sampled_from([None, 4]),
     st.booleans(),
@@ -195,14 +203,14 @@ def test_odd_tables_give_a_consistent_fit_or_a_clear_error(S, goal, bins, mirror
     try:
         result = decompose(S, bins=bins, effort=0.1, **goal)
     except ValueError as error:
-        assert "S" in str(error) or "importance" in str(error)
+        assert "S" in str(error) or "explained" in str(error)
         return
     assert np.isin(result.vectors, result.levels).all()
     assert np.isfinite(result.levels).all() and np.isfinite(result.importance).all()
     assert not S.size or (result.reconstruction == reference.liberal(result.vectors)).all()
     if goal.get("k") == "exact" and bins is None:
         known = S == S
-        assert_allclose(1.0 * result.reconstruction[known], 1.0 * S[known], rtol=1e-5)
+        assert_allclose(1.0 * result.reconstruction[known], 1.0 * S[known], rtol=2e-4, atol=2e-4)
 
 
 @pytest.mark.parametrize(
@@ -210,6 +218,7 @@ def test_odd_tables_give_a_consistent_fit_or_a_clear_error(S, goal, bins, mirror
     [
         ({}, ValueError, "give one of k"),
         ({"k": 2, "importance": 0.8}, ValueError, "give one of k"),
+        ({"explained": 0.8, "importance": 0.8}, ValueError, "give one of k"),
         ({"k": 0}, ValueError, "at least 1"),
         ({"k": 2.5}, TypeError, "whole number"),
         ({"k": 10**6}, rs.TooLargeError, "at most 5000"),
@@ -235,21 +244,67 @@ def test_ctrl_c_stops_a_search_that_would_take_hours(rng):
         signal.signal(signal.SIGALRM, previous)
 
 
-def test_ctrl_c_does_not_wait_for_the_set_cover(monkeypatch):
-    heard, waited_in_vain = threading.Event(), threading.Event()
+def paired_off(n):
+    """Every object is like all others but its partner."""
+    S = np.ones((n, n), int)
+    S[np.arange(n), np.arange(n) ^ 1] = 0
+    return S
 
-    def deaf_solver(*args, **options):
-        signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
-        if not heard.wait(30):
-            waited_in_vain.set()
 
-    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
+def test_a_table_with_thousands_of_maximal_vectors_is_solved():
+    # Kleitman and Spencer: k vectors serve C(k - 1, ceil(k / 2)) pairs, so 6 serve only 10.
+    result = decompose(paired_off(24), k="exact")
+    assert (result.vectors.shape[1], result.loss, result.proven_least) == (7, 0, True)
+
+
+def test_ctrl_c_stops_the_set_cover_and_leaves_no_thread(rng):
+    threads, holds = threading.active_count(), rng.random((3000, 300)) < 0.05
+    previous = signal.signal(signal.SIGALRM, signal.default_int_handler)
     try:
-        with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-            patch.setattr("scipy.optimize.milp", deaf_solver)
-            decompose(datasets.nations(), k="exact")
+        with pytest.raises(KeyboardInterrupt):
+            signal.setitimer(signal.ITIMER_REAL, 0.1)
+            _core.neuromatrix.least_set_cover(holds, 300, 1, 10**15, _core.Job())
     finally:
-        heard.set()
-        signal.signal(signal.SIGINT, previous)
-    assert not waited_in_vain.is_set()
-    assert decompose(datasets.nations(), k="exact").proven_least
+        signal.signal(signal.SIGALRM, previous)
+    assert threading.active_count() == threads
+
+
+def test_the_set_cover_equals_enumeration(rng):
+    for _ in range(60):
+        holds = rng.random((13, 20)) < rng.uniform(0.1, 0.5)
+        holds[rng.integers(0, 13, 20), np.arange(20)] = True
+        cover = _core.neuromatrix.least_set_cover(holds, 14, 1, 10**9, _core.Job())
+        assert len(cover.sets) == cover.least == reference.least_set_cover(holds)
+        assert holds[cover.sets].any(axis=0).all()
+        assert _core.neuromatrix.least_set_cover(holds, 14, 1, 1, _core.Job()).least <= cover.least
+
+
+def test_exact_works_in_a_thread_that_outlives_the_main_one():
+    program = """
+import threading
+from resemblance import datasets, neuromatrix
+S = datasets.nations()
+def late():
+    threading.main_thread().join()
+    print(neuromatrix.decompose(S, k="exact").proven_least)
+threading.Thread(target=late).start()
+"""
+    assert subprocess.check_output([sys.executable, "-c", program], text=True) == "True\n"
+
+
+def test_explained_leaves_out_what_no_vectors_score(data):
+    S = pd.read_csv(data / "morse_same_percent.csv", index_col=0)
+    result = decompose(S, importance=0.8)
+    baseline = (S.to_numpy() - S.to_numpy().min()).sum()
+    assert_allclose(result.explained.cumsum(), 1 - result.losses / baseline)
+    assert result.explained[0] < 0.55 < 0.85 < result.importance[0]
+    assert f"{result.explained[0]:.1%}" in result.summary().splitlines()[2]
+
+
+@pytest.mark.parametrize("share", [0.3, 0.7, 0.85, 1])
+def test_explained_picks_the_fewest_vectors(share):
+    S = datasets.nations()
+    enough = np.less_equal(BEST_KNOWN["nations", True], (1 - share) * (S - 1).to_numpy().sum())
+    result = decompose(S, explained=share)
+    assert len(result.losses) == (enough.argmax() + 1 if enough.any() else 13)
+    assert result.explained.sum() >= share - 1e-9

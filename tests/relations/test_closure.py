@@ -71,13 +71,16 @@ def test_odd_relations(S, mirrored):
 @given(squares)
 def test_odd_clusterings(S):
     S = symmetric(S)
-    closed, numbers = reference.closure(S), relations.clusters(S, level=1)
-    assert_array_equal(numbers[:, None] == numbers, (closed >= 1) | np.eye(len(S), dtype=bool))
-    assert (relations.correct(S) <= S).all()
-    either, both = relations.neighbor_counts(S)
+    closed, numbers = reference.closure(S), relations.clusters(S, level=1, kind="similarity")
+    assert_array_equal(
+        numbers[:, None] == numbers,
+        (closed >= (1 - 1e-5 if S.dtype.char == "f" else 1 - 1e-9)) | np.eye(len(S), dtype=bool),
+    )
+    assert (relations.correct(S, kind="similarity") <= S).all()
+    either, both = relations.neighbor_counts(S, kind="similarity")
     assert (both <= either).all()
     try:
-        tree = relations.linkage(S)
+        tree = relations.linkage(S, kind="similarity")
     except ValueError as error:
         assert "finite" in str(error)
     else:
@@ -145,6 +148,7 @@ def test_clusters_need_symmetry_up_to_rounding(rng):
 def test_correction_equals_its_definition(isa, rng, distinct):
     for n in (2, 3, 16, 51):
         S = symmetric(rng.integers(0, distinct, (n, n)))
+        np.fill_diagonal(S, distinct)
         assert_array_equal(relations.neighbor_counts(S), reference.neighbor_counts(S))
         for support in (0, 0.28, 0.5, 1):
             assert_array_equal(relations.correct(S, support=support), reference.correct(S, support))

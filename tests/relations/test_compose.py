@@ -119,7 +119,7 @@ def test_powers_are_repeated_products(rng, tnorm):
         ([[-1, 1]], {"tnorm": "lukasiewicz"}, r"A\[0, 0\] is -1"),
         ([[0, 1, 1]], {}, r"\(1, 3\) and B has shape \(2, 2\)"),
         ([0, 1], {}, "must be a matrix"),
-        ([[0, "high"]], {}, r"A\[0, 1\] is 'high'.*levels="),
+        ([["low", "high"]], {}, r"A\[0, 0\] is 'low'.*levels="),
         ([[0, 1]], {"tnorm": "max"}, "use one of"),
         ([[0, 1]], {"tnorm": "product", "levels": [0, 1]}, "only an order"),
     ],

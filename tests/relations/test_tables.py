@@ -54,8 +54,8 @@ def test_labels_that_differ_only_in_case_stay_apart():
     [
         (",a,b,c|a,1,2,3|b,1,2,3", "2 rows and 3 columns.*'c' is among the columns"),
         (",a,x|a,1,2|b,1,2", "'b' is among the rows of S but not.*'x' is among the columns"),
-        (",a,b|a,1,2|A,1,2", "'A' is among the rows of S twice"),
-        (",a,b|a,1,x|b,1,2", r"S\['a', 'b'\] is 'x'.*levels="),
+        (",a,b|a,1,2|a,1,2", "'a' is among the rows of S twice"),
+        (",a,b|a,1,x|b,1,2", r"S\['a', 'b'\] is 'x'.*na_values="),
         (";a;b|a;1;2|b;2;1", "sep="),
         ("Title,,|,a,b|a,1,2|b,2,1", "skiprows="),
         (",a,b,c|a,1,0,|b,1,1,0|c,0,0,1", r"S\['a', 'c'\] is nan, but S is not symmetric"),

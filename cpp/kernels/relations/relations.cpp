@@ -136,7 +136,7 @@ bool mirrors(Matrix<const T> a, Matrix<const T> b) {
   return same;
 }
 
-template <class T>
+template <class T, bool Distances>
 Index relax(const T* row, const T* cap, T* best, Index count) {
   constexpr T lowest = kLowest<T>;
   // Peaks are compared a stretch at a time, so that only one stretch is read again.
@@ -147,7 +147,8 @@ Index relax(const T* row, const T* cap, T* best, Index count) {
     Vec<T> peaks = splat(lowest);
     each_vector<T>(lesser(stretch, count - first), [&](Index offset, auto lanes) {
       const Index j = first + offset;
-      const Vec<T> reached = max(get(best + j, lanes), get(row + j, lanes));
+      const Vec<T> reached =
+          max(get(best + j, lanes), closeness<T, Distances>(get(row + j, lanes)));
       const Vec<T> capped = min(reached, get(cap + j, lanes, lowest));
       put(best + j, capped, lanes);
       peaks = max(peaks, capped);
@@ -209,7 +210,8 @@ Rank shared_level(const Rank* x, const Rank* y, Index count, Rank needed, Rank a
 
 template <class T>
 constexpr RelationKernelsOf<T> kernels() {
-  RelationKernelsOf<T> table{product<T>, close_block<T>, nullptr, mirrors<T>, relax<T>, nullptr};
+  RelationKernelsOf<T> table{product<T>,      close_block<T>, nullptr, mirrors<T>,
+                             relax<T, false>, relax<T, true>, nullptr};
   if constexpr (kOrderedAsInteger<T>) table.recode = recode<T>;
   if constexpr (kIsReal<T>) table.fuzziness = fuzziness<T>;
   return table;

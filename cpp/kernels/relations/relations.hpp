@@ -21,6 +21,19 @@ template <class T>
 constexpr T kLowest =
     std::is_integral_v<T> ? std::numeric_limits<T>::min() : -std::numeric_limits<T>::infinity();
 
+// Distances in reverse order, so that the closest pair has the greatest value; and back again.
+// V is T, or a vector of it.
+template <class T, bool Distances, class V>
+RS_INLINE V closeness(V value) {
+  if constexpr (!Distances) {
+    return value;
+  } else if constexpr (std::is_integral_v<T>) {
+    return static_cast<V>(~value);
+  } else {
+    return -value;
+  }
+}
+
 // A tile of a product is at most this high and this wide.
 constexpr Index kProductRows = 96, kProductBytes = 1024;
 
@@ -34,8 +47,9 @@ struct RelationKernelsOf {
   void (*recode)(const T* from, T* to, Index count);
   // Whether a[i][j] == b[j][i] everywhere, which a NaN fails.
   bool (*mirrors)(Matrix<const T> a, Matrix<const T> b);
-  // best = min(max(best, row), cap). Returns where its greatest value first stands.
-  Index (*relax)(const T* row, const T* cap, T* best, Index count);
+  // best = min(max(best, closeness(row)), cap). Returns where its greatest value first stands.
+  using Relax = Index (*)(const T* row, const T* cap, T* best, Index count);
+  Relax relax_similarities, relax_distances;
   // The sum of min(v, 1 - v), for floats.
   double (*fuzziness)(const T* values, Index count);
 };

@@ -3,8 +3,31 @@
 from resemblance._core import Job
 from resemblance._inputs import Array
 
-_Cooling = tuple[int, int, float, float]
-_Plan = tuple[_Cooling, _Cooling, _Cooling, int, int, int, int]
+class Cooling:
+    def __init__(self, sweeps: int, descents: int, hot: float, cold: float) -> None: ...
+
+class Plan:
+    """See cpp/neuromatrix/search.hpp."""
+
+    def __init__(
+        self,
+        first: Cooling,
+        again: Cooling,
+        last: Cooling,
+        restarts: int,
+        swaps: int,
+        patience: int,
+        candidates: int,
+    ) -> None: ...
+
+class SetCover:
+    @property
+    def sets(self) -> list[int]:
+        """Empty if no cover was found that beats the known one."""
+
+    @property
+    def least(self) -> int:
+        """No cover has fewer sets."""
 
 def search(
     table: Array,
@@ -12,14 +35,14 @@ def search(
     overshoot: bool,
     k: int,
     start: Array,
-    plan: _Plan,
+    plan: Plan,
     seed: int,
     job: Job,
-    /,
 ) -> Array: ...
-def cover(table: Array, levels: int, limit: int, job: Job, /) -> Array: ...
-def heuristic(table: Array, levels: int, job: Job, /) -> tuple[Array, Array]: ...
+def cover(table: Array, levels: int, limit: int, job: Job) -> Array: ...
+def least_set_cover(holds: Array, known: int, least: int, work: int, job: Job) -> SetCover: ...
+def heuristic(table: Array, levels: int, job: Job) -> tuple[Array, Array]: ...
 def rank(
-    table: Array, levels: int, overshoot: bool, vectors: Array, count: int, job: Job, /
+    table: Array, levels: int, overshoot: bool, vectors: Array, count: int, job: Job
 ) -> tuple[Array, Array]:
     """The first `count` vectors of the greedy order, and the loss that each leaves."""

@@ -46,6 +46,7 @@ from .tables import (
     misreading,
     plain_column,
     row_labels,
+    with_gaps,
 )
 
 __all__ = [
@@ -89,5 +90,6 @@ __all__ = [
     "row_labels",
     "unite_labels",
     "whole_number",
+    "with_gaps",
     "with_values",
 ]

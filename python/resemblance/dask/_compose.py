@@ -9,7 +9,7 @@ import numpy as np
 
 from .. import relations
 from .._inputs import Array
-from ..relations._cells import Scale, read_cells
+from ..relations.cells import Levels, read_cells
 from ._blocks import BLOCK_ROWS, as_lazy, chunk_starts, placed, unchanged
 
 
@@ -22,7 +22,7 @@ def compose(
     threads: int | None = 1,
 ) -> Any:
     """`relations.compose` as a Dask array. All three axes may be chunked."""
-    scale = None if levels is None else Scale(levels)
+    scale = None if levels is None else Levels(levels)
     a, b = (as_lazy(*side, BLOCK_ROWS, words=bool(scale)) for side in ((A, "A"), (B, "B")))
     if a.ndim != 2 or b.ndim != 2 or a.shape[1] != len(b):
         raise ValueError(
@@ -33,7 +33,7 @@ def compose(
     inner = tuple(filter(None, a.chunks[1])) or (0,)
     a, b = a.rechunk({1: inner}), b.rechunk({0: inner})
     product = partial(
-        relations.compose, tnorm=tnorm, levels=scale.levels if scale else None, threads=threads
+        relations.compose, tnorm=tnorm, levels=scale.values if scale else None, threads=threads
     )
     task = partial(_compose_block, product, scale)
     sample = task(np.empty((0, 0), a.dtype), np.empty((0, 0), b.dtype), [0], [0], [0])
@@ -48,13 +48,13 @@ def compose(
         token="compose",
     )
     best = da.reduction(parts, unchanged, np.max, axis=1, dtype=sample.dtype, meta=sample[:, 0])
-    return best.map_blocks(scale.levels.take, dtype=scale.levels.dtype) if scale else best
+    return best.map_blocks(scale.values.take, dtype=scale.values.dtype) if scale else best
 
 
 def _compose_block(
-    product: Callable[..., Array], scale: Scale | None, a: Any, b: Any, i: Any, k: Any, j: Any
+    product: Callable[..., Array], scale: Levels | None, a: Any, b: Any, i: Any, k: Any, j: Any
 ) -> Array:
     with placed(A=(i[0], k[0]), B=(k[0], j[0])):
         block = product(a, b)
     # Levels are compared by their positions.
-    return (read_cells(block, "the product", scale) if scale else block)[:, None]
+    return (read_cells(block, "the product", scale).values if scale else block)[:, None]

@@ -4,27 +4,29 @@ from typing import Any
 
 import numpy as np
 
-from .._inputs import Array, is_pandas, numeric_array, one_of, refuse_cells
+from .._inputs import Array, match_labels, one_of, rounding_noise
 from .._machine import require_memory
 from ..engine import BareMeasure, pairwise
 from ..engine.rows import Rows
+from ..relations.square import read_square
 from ._asm import ASM, FORMS
 
 # Bounds on γ/α and β/α.
 _LEAST_RATIO, _GREATEST_RATIO = 1e-9, 1e9
 
 
-def _judgements(S: Any, x: Rows) -> Array:
-    if is_pandas(S) and x.index is not None:
-        S = _in_order(_in_order(S, x.index, "row").T, x.index, "column").T
-    elif is_pandas(S) and set(_as_text(S.index)) == set(_as_text(S.columns)):
-        S = _in_order(S.T, S.index, "column").T
-    values = numeric_array(S, "S").astype(np.float64)
-    if values.shape != (x.count, x.count):
-        raise ValueError(f"S has shape {values.shape}, but X has {x.count} rows")
+def _judgements(S: Any, x: Rows, kind: str | None) -> Array:
+    """Similarities in the order of the rows of `x`, with NaN for those that are left out."""
+    table = read_square(S, None, kind, for_words="replace words with numbers from 0 to 1")
+    values, noise = table.values.astype(np.float64), 4 * rounding_noise(table.values.dtype)
     np.fill_diagonal(values, np.nan)
-    why = "similarities run from 0 to 1; divide S by the top of its scale"
-    refuse_cells((values < 0) | (values > 1), values, "S", why, S.axes if is_pandas(S) else None)
+    why = "judgements run from 0 to 1; divide S by the top of its scale"
+    table.refuse((values < -noise) | (values > 1 + noise), why)
+    if x.index is not None and table.labels is not None:
+        order = match_labels(x.index, table.labels, "the rows of X", "the labels of S")
+        values = values if order is None else values[np.ix_(order, order)]
+    elif len(values) != x.count:
+        raise ValueError(f"S has shape {values.shape}, but X has {x.count} rows")
     upper, lower = (side[np.triu_indices(x.count, 1)] for side in (values, values.T))
     for name, own, opposite in (("upper", upper, lower), ("lower", lower, upper)):
         if x.count > 2 and (own == 0).all() and (opposite > 0).any():
@@ -32,22 +34,7 @@ def _judgements(S: Any, x: Rows) -> Array:
                 f"the {name} triangle of S is all 0, which may mean that it was never filled in; "
                 "set unknown cells to NaN, or pass S + S.T if the judgements are symmetric"
             )
-    return values
-
-
-def _as_text(labels: Any) -> Any:
-    # A CSV file gives numbers as row labels and text as column labels.
-    return labels.to_flat_index().map(str).astype(str).str.strip()
-
-
-def _in_order(S: Any, labels: Any, axis: str) -> Any:
-    have, wanted = _as_text(S.index), _as_text(labels)
-    if have.equals(wanted):
-        return S
-    if len(odd := have.symmetric_difference(wanted)) or have.has_duplicates:
-        label = odd[0] if len(odd) else have[have.duplicated()][0]
-        raise ValueError(f"the {axis} labels of S and the row labels of X disagree at {label!r}")
-    return S.iloc[have.get_indexer(wanted)]
+    return (1 - values if table.distances else values).clip(0, 1)
 
 
 def fit_asm(
@@ -56,6 +43,7 @@ def fit_asm(
     *,
     form: str = "fuzzy",
     difference: str = "bounded",
+    kind: str | None = None,
     threads: int | None = None,
 ) -> ASM:
     """The 3p-ASM whose scores are closest, by least squares, to judged similarities.
@@ -63,12 +51,15 @@ def fit_asm(
     Parameters
     ----------
     X : rows, as for `pairwise`
-    S : array or DataFrame of shape (rows, rows)
+    S : array_like or table, shape (rows, rows)
         ``S[i, j]``, from 0 to 1, is judged from row i to row j. NaN cells and the diagonal are
         left out. If both have labels, they are matched by them.
     form : {"fuzzy", "crisp", "vector"}
     difference : {"bounded", "complement"}
         For the fuzzy form.
+    kind : {"similarity", "distance"}, optional
+        By default similarities, but a table whose diagonal lies under its other cells is refused.
+        Distances are fitted by the measure's complement, 1 minus its score.
 
     Returns
     -------
@@ -79,7 +70,7 @@ def fit_asm(
 
     form, x = one_of(form, "form", FORMS), Rows(X, "X")
     require_memory(160 * x.count**2, "fitting every pair", "fit a sample of the rows")
-    judged = _judgements(S, x)
+    judged = _judgements(S, x, kind)
     common, x_only = (
         np.asarray(pairwise(X, measure=BareMeasure(part, "distance"), dtype=float, threads=threads))
         for part in ASM(form, 1, 1, 1, difference=difference).expression.args[:2]

@@ -1,8 +1,8 @@
 """Decompositions without loss, and the proof that they have the fewest vectors."""
 
 import math
+from collections import Counter
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from itertools import islice
 
@@ -10,6 +10,7 @@ import numpy as np
 
 from .. import _core
 from .._inputs import Array
+from .._jobs import part_of
 from .._machine import TooLargeError
 from ._problem import MISSING, Fit, Problem
 from ._search import MOST_VECTORS, Search
@@ -17,7 +18,8 @@ from ._search import MOST_VECTORS, Search
 # Past these sizes no proof is attempted.
 _MOST_CELLS = 300
 _MOST_MAXIMAL_VECTORS = 10_000
-_MOST_BRANCHES = 200
+# The set cover gives up after this many steps, which take about a nanosecond each.
+_COVER_WORK = 10**9
 # Fewer vectors are sought only while an ordinary effort pays for this many sweeps.
 _FEWEST_SWEEPS = 100
 
@@ -28,7 +30,7 @@ def obstacle(problem: Problem) -> str | None:
     for i, j in np.argwhere(steps != steps.T)[:1]:
         return f"{cell(i, j)} and {cell(j, i)}, but V ∘ Vᵀ is always symmetric"
     for i, j in np.argwhere((steps > steps.diagonal()[:, None]) & (steps != MISSING))[:1]:
-        return f"{cell(i, j)} and {cell(i, i)}, but no cell of V ∘ Vᵀ exceeds its diagonal"
+        return f"{cell(i, j)} and {cell(i, i)}, but in V ∘ Vᵀ each object is closest to itself"
     return None
 
 
@@ -39,21 +41,21 @@ def exact(search: Search) -> tuple[Fit, bool]:
     if len(vectors) > MOST_VECTORS:
         raise TooLargeError(
             f"no exact decomposition of S with at most {MOST_VECTORS:,} vectors was found; "
-            "give k a number, or importance="
+            "give k a number, or explained="
         )
     fit = _needed(search, vectors if len(vectors) else np.zeros_like(problem.steps[:1]))
     least = _cells_apart(problem.steps, fit.vectors)
-    if len(fit.vectors) > least and (found := _least_cover(problem.steps)):
-        vectors, least = found[0], max(least, found[1])
-        if len(vectors) < len(fit.vectors):
-            fit = _needed(search, vectors)
+    if len(fit.vectors) > least and not problem.table.has_gaps:
+        least = max(least, _antichain_bound(problem.steps))
+    if len(fit.vectors) > least:
+        fit, least = _least_cover(search, fit, least)
     fit = _shrunk(search, fit, least)
     return fit, len(fit.vectors) <= least
 
 
 def _needed(search: Search, vectors: Array) -> Fit:
     """Exact vectors in order, without those that add nothing."""
-    return search.problem.cut(search.problem.ranked(vectors, search.job, overshoot=False), 1)
+    return search.problem.ranked(vectors, search.job, overshoot=False).cut(0)
 
 
 def _shrunk(search: Search, fit: Fit, least: int) -> Fit:
@@ -97,32 +99,36 @@ def _cells_apart(steps: Array, vectors: Array) -> int:
     return max(count, 1)
 
 
-def _least_cover(steps: Array) -> tuple[Array, int] | None:
-    """The fewest maximal vectors found that reproduce every cell, and a lower bound on them."""
-    i, j = np.nonzero(np.triu((steps > 0) & (steps != MISSING)))
-    vectors = _maximal_vectors(steps) if len(i) <= _MOST_CELLS else None
-    if vectors is None:
-        return None
-    from scipy.optimize import Bounds, LinearConstraint, milp
-    from scipy.sparse import csr_array
+def _antichain_bound(steps: Array) -> int:
+    """A lower bound, by Sperner's theorem.
 
-    covers = csr_array((np.minimum(vectors[:, i], vectors[:, j]) == steps[i, j]).T)
-    ones = np.ones(len(vectors))
-    # HiGHS does not hear Ctrl-C, but a thread that waits for it does.
-    pool = ThreadPoolExecutor(1)
-    solving = pool.submit(
-        milp,
-        ones,
-        constraints=LinearConstraint(covers, lb=1),
-        integrality=ones,
-        bounds=Bounds(0, 1),
-        options={"node_limit": _MOST_BRANCHES},
+    Take objects that have equally many neighbours at some level, but not the same ones. None is in
+    all the vectors that another is in, and k vectors allow at most C(k, k/2) such objects.
+    """
+    most = 0
+    for level in np.unique(steps.diagonal()):
+        neighbors = steps >= level
+        rows = zip(
+            neighbors.sum(axis=1).tolist(), map(bytes, np.packbits(neighbors, axis=1)), strict=True
+        )
+        most = max(most, *Counter(size for size, _ in set(rows)).values())
+    return next(k for k in range(most + 1) if math.comb(k, k // 2) >= most)
+
+
+def _least_cover(search: Search, fit: Fit, least: int) -> tuple[Fit, int]:
+    """`fit` and its bound `least`, as improved by a set cover of the cells by maximal vectors."""
+    steps = search.problem.steps
+    i, j = np.nonzero(np.triu((steps > 0) & (steps != MISSING)))
+    if len(i) > _MOST_CELLS or (vectors := _maximal_vectors(steps)) is None:
+        return fit, least
+    cover = _core.neuromatrix.least_set_cover(
+        holds=np.minimum(vectors[:, i], vectors[:, j]) == steps[i, j],
+        known=len(fit.vectors),
+        least=least,
+        work=int(search.effort * _COVER_WORK),
+        job=part_of(search.job, 0, 0),
     )
-    pool.shutdown(wait=False)
-    solution = solving.result()
-    if solution.x is None:
-        return None
-    return vectors[solution.x > 0.5], math.ceil(solution.mip_dual_bound - 1e-6)
+    return _needed(search, vectors[cover.sets]) if cover.sets else fit, cover.least
 
 
 def _maximal_vectors(steps: Array) -> Array | None:

@@ -1,24 +1,39 @@
 """Similarities that follow from known attributes, by the paper's two patterns of thinking."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any, overload
 
 import numpy as np
 
-from .._inputs import Array, is_pandas, labelled, plain, refuse_cells
+from .._inputs import Array, Integer, Labels, refuse_cells
 from ..relations import compose
-from ..relations._cells import read_cells, scale_of
-from ..relations._table import as_levels
+from ..relations.cells import read_cells
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 
+@overload
 def liberal(
-    attributes: Any, *, levels: Iterable[Any] | None = None, threads: int | None = None
-) -> Any:
+    attributes: Array | Sequence[Any],
+    *,
+    levels: Iterable[Any] | None = ...,
+    threads: Integer | None = ...,
+) -> Array: ...
+@overload
+def liberal(
+    attributes: object, *, levels: Iterable[Any] | None = ..., threads: Integer | None = ...
+) -> Array | pd.DataFrame: ...
+def liberal(
+    attributes: Any, *, levels: Iterable[Any] | None = None, threads: Integer | None = None
+) -> Array | pd.DataFrame:
     """Similarities when sharing any one attribute is enough: ``V ∘ Vᵀ``.
 
     Parameters
     ----------
-    attributes : array_like or DataFrame, shape (n, m)
+    attributes : array_like or table, shape (n, m)
         How strongly each object has each attribute.
     levels : sequence, optional
         The scale in rising order, as numbers or words.
@@ -33,13 +48,29 @@ def liberal(
     return _similarities(attributes, None, levels, threads)
 
 
+@overload
+def conservative(
+    attributes: Array | Sequence[Any],
+    *,
+    groups: Iterable[Sequence[Any]],
+    levels: Iterable[Any] | None = ...,
+    threads: Integer | None = ...,
+) -> Array: ...
+@overload
+def conservative(
+    attributes: object,
+    *,
+    groups: Iterable[Sequence[Any]],
+    levels: Iterable[Any] | None = ...,
+    threads: Integer | None = ...,
+) -> Array | pd.DataFrame: ...
 def conservative(
     attributes: Any,
     *,
     groups: Iterable[Sequence[Any]],
     levels: Iterable[Any] | None = None,
-    threads: int | None = None,
-) -> Any:
+    threads: Integer | None = None,
+) -> Array | pd.DataFrame:
     """Similarities when objects must share an attribute of every group.
 
     This is `liberal` on all combinations of one attribute per group, such as "long and wide", each
@@ -47,7 +78,7 @@ def conservative(
 
     Parameters
     ----------
-    attributes : array_like or DataFrame, shape (n, m)
+    attributes : array_like or table, shape (n, m)
         How strongly each object has each attribute.
     groups : sequence of sequences
         Column labels, or positions for an array: ``[("long", "short"), ("wide", "narrow")]``.
@@ -64,14 +95,15 @@ def conservative(
 
 
 def _similarities(
-    attributes: Any, groups: list[Any] | None, levels: Iterable[Any] | None, threads: int | None
-) -> Any:
-    scale = scale_of(attributes, levels)
-    values = read_cells(attributes, "attributes", scale)
-    axes = attributes.axes if is_pandas(attributes) else [None, None]
-    refuse_cells(values != values, values, "attributes", "every cell needs a value", axes)
-    columns = list(range(values.shape[1]) if axes[1] is None else axes[1])
-    parts = [values] if groups is None else [values[:, _positions(g, columns)] for g in groups]
+    attributes: Any, groups: list[Any] | None, levels: Iterable[Any] | None, threads: Integer | None
+) -> Array | pd.DataFrame:
+    cells = read_cells(attributes, "attributes", levels)
+    values, (objects, names) = cells.values, cells.axes
+    refuse_cells(values != values, values, "attributes", "every cell needs a value", cells.axes)
+    parts = [values]
+    if groups:
+        columns = Labels(range(values.shape[1]) if names is None else names)
+        parts = [values[:, _positions(group, columns)] for group in groups]
 
     def shared(part: Array) -> Array:
         return compose(np.ascontiguousarray(part), part.T, threads=threads)
@@ -80,15 +112,12 @@ def _similarities(
     similarities = shared(parts[0])
     for part in parts[1:]:
         np.minimum(similarities, shared(part), out=similarities)
-    return labelled(as_levels(similarities, scale), axes[0], axes[0])
+    return cells.as_given(similarities, objects, objects)
 
 
-def _positions(group: Any, columns: list[Any]) -> list[int]:
+def _positions(group: Any, columns: Labels) -> list[int]:
     if isinstance(group, str) or not isinstance(group, Iterable) or not (names := list(group)):
         raise TypeError(
             f"each of groups must list columns, such as ('long', 'short'), not {group!r}"
         )
-    for name in names:
-        if name not in columns:
-            raise KeyError(f"groups names {plain(name)!r}, which is no column of attributes")
-    return [columns.index(name) for name in names]
+    return [columns.position(name, "groups", "the columns of attributes") for name in names]

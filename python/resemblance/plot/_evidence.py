@@ -5,7 +5,7 @@ from typing import Any
 
 from matplotlib.axes import Axes
 
-from .._inputs import plain, whole_number
+from .._inputs import Integer, plain, whole_number
 from .._machine import TooLargeError
 from ..belief import Coarsening, CoarseningNode, Mass
 from ._drawing import LITERAL, MOST_LABELS, axes, label_ticks, require_type
@@ -77,7 +77,7 @@ def coarsening_tree(result: Coarsening, *, ax: Axes | None = None) -> Axes:
     return canvas
 
 
-def rating(prediction: Any, *, row: int | None = None, ax: Axes | None = None) -> Axes:
+def rating(prediction: Any, *, row: Integer | None = None, ax: Axes | None = None) -> Axes:
     """The distribution of one predicted rating, with its mean, support and ignorance.
 
     Parameters

@@ -5,19 +5,19 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
-from .._inputs import one_of, real_number
+from .._inputs import Real, one_of, real_number
 from ..engine import paired
-from ..measures import ASM, Measure
-from ..measures._asm import FORMS
+from ..measures import Measure, crisp_asm, fuzzy_asm, vector_asm
 from ._drawing import LITERAL, axes
 
 _SURFACE_STEPS = 40
 _FEATURES_A_STEP = 20
 _WEIGHT_STEPS = 17
+_FORMS = {"crisp": crisp_asm, "fuzzy": fuzzy_asm, "vector": vector_asm}
 _RANGES = {"similarity": (0, 1), "dissimilarity": (0, 1), "correlation": (-1, 1)}
 
 
-def surface(measure: Measure, *, x_share: float = 0.5, ax: Axes | None = None) -> Axes:
+def surface(measure: Measure, *, x_share: Real = 0.5, ax: Axes | None = None) -> Axes:
     """A measure on sets, against the shares of features in both rows (a) and in neither (d).
 
     Parameters
@@ -50,7 +50,7 @@ def surface(measure: Measure, *, x_share: float = 0.5, ax: Axes | None = None) -
 
 
 def asm_weights(
-    x: Any, y: Any, *, form: str = "fuzzy", most: float = 2, ax: Axes | None = None
+    x: Any, y: Any, *, form: str = "fuzzy", most: Real = 2, ax: Axes | None = None
 ) -> Axes:
     """3p-ASM from row `x` to row `y`, against the two ratios of its weights.
 
@@ -62,13 +62,16 @@ def asm_weights(
         The greatest ratio shown. The measure is symmetric on the dashed diagonal.
     ax : Axes, optional
     """
-    form = one_of(form, "form", FORMS)
+    form = one_of(form, "form", _FORMS)
     # Closer together near 0, where the score changes fastest.
     ratios = real_number(most, "most", above=0) * np.linspace(0, 1, _WEIGHT_STEPS) ** 2
-    scores = [[ASM(form, 1, x_only, y_only)(x, y) for x_only in ratios] for y_only in ratios]
+    scores = [
+        [_FORMS[form](common=1, x_only=x_only, y_only=y_only)(x, y) for x_only in ratios]
+        for y_only in ratios
+    ]
     ax = axes(ax)
     drawn = ax.contourf(ratios, ratios, scores, levels=np.linspace(0, 1, 21))
     ax.figure.colorbar(drawn, ax=ax, label="S(x, y)", ticks=np.linspace(0, 1, 5))
-    ax.plot([0, most], [0, most], "w--", linewidth=1)
+    ax.plot(ratios, ratios, "w--", linewidth=1)
     ax.set(xlabel="x_only / common", ylabel="y_only / common", title=f"{form} 3p-ASM")
     return ax

@@ -8,11 +8,11 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 
 from .. import relations
-from .._inputs import is_pandas, refuse_cells
+from .._inputs import labelled, refuse_cells
 from .._jobs import quiet_job
 from ..neuromatrix import Decomposition
-from ..relations._cells import read_cells, scale_of
-from ..relations._table import read_table
+from ..relations.cells import read_cells
+from ..relations.square import read_relation
 from ._drawing import axes, coloured_table, label_ticks, require_type
 
 _NO_COLOUR = "no colour stands for that"
@@ -25,29 +25,39 @@ def heatmap(
 
     Parameters
     ----------
-    S : array_like or DataFrame, shape (n, m)
+    S : array_like or table, shape (n, m)
     levels : sequence, optional
         The scale in rising order, as numbers or words.
     ax : Axes, optional
     **style
         For `Axes.imshow`, such as `cmap`, `vmin` and `vmax`.
     """
-    scale = scale_of(S, levels)
-    values = read_cells(S, "S", scale).astype(np.float64, copy=False)
-    rows, columns = S.axes if is_pandas(S) else map(range, values.shape)
+    cells = read_cells(S, "S", levels)
+    values = cells.values.astype(np.float64, copy=False)
+    rows, columns = (
+        range(n) if axis is None else axis
+        for axis, n in zip(cells.relation_axes, values.shape, strict=True)
+    )
     refuse_cells(np.isinf(values), values, "S", _NO_COLOUR, (rows, columns))
-    words = scale.levels if scale else None
+    words = cells.levels.values if cells.levels else None
     return coloured_table(ax, values, rows, columns, "score", levels=words, **style)
 
 
 def asymmetry(
-    S: Any, *, levels: Iterable[Any] | None = None, ax: Axes | None = None, **style: Any
+    S: Any,
+    *,
+    directed: bool | None = None,
+    levels: Iterable[Any] | None = None,
+    ax: Axes | None = None,
+    **style: Any,
 ) -> Axes:
     """``S[i, j] - S[j, i]`` of a square table: red where the score from the row is the greater.
 
-    The parameters are those of `heatmap`. With `levels`, differences count steps of the scale.
+    The parameters are those of `heatmap`, and `directed` is as in `relations.complete`. With
+    `levels`, differences count steps of the scale.
     """
-    table = read_table(S, levels, quiet_job(None))
+    table = read_relation(S, levels, quiet_job(None), directed=directed)
+    table.even_out()
     values = table.values.astype(np.float64)
     table.refuse(np.isinf(values), _NO_COLOUR)
     gaps = values - values.T
@@ -57,27 +67,39 @@ def asymmetry(
     return coloured_table(ax, gaps, labels, labels, "S(row, column) − S(column, row)", **style)
 
 
-def dendrogram(S: Any, *, levels: Iterable[Any] | None = None, ax: Axes | None = None) -> Axes:
+def dendrogram(
+    S: Any,
+    *,
+    kind: str | None = None,
+    directed: bool | None = None,
+    levels: Iterable[Any] | None = None,
+    ax: Axes | None = None,
+) -> Axes:
     """The hierarchy of `relations.clusters`, against the level at which the groups join.
 
     Parameters
     ----------
-    S : array_like or DataFrame, shape (n, n)
-        Symmetric similarities.
+    S : array_like or table, shape (n, n)
+        Symmetric.
+    kind, directed
+        As in `relations.clusters`.
     levels, ax
         As in `heatmap`.
     """
     from scipy.cluster.hierarchy import leaves_list
 
-    table = read_table(S, levels, quiet_job(None))
-    merges = relations.linkage(S, levels=table.scale.levels if table.scale else None)
+    table = read_relation(S, levels, quiet_job(None), kind=kind, directed=directed)
+    table.require_symmetry("a dendrogram")
+    kind = "distance" if table.distances else "similarity"
+    merges = relations.linkage(labelled(table.values, *table.axes), kind=kind)
     count = len(table.values)
     if count < 2:
         raise ValueError(f"S has shape {table.values.shape}, but a dendrogram needs two objects")
-    # Heights count down from the top of the scale, and the first merge is the strongest pair.
-    top = float(table.values[tuple(merges[0, :2].astype(int))]) + merges[0, 2]
+    # Similarities fall as heights rise, and the first merge is the closest pair.
+    sign = 1 if table.distances else -1
+    leaves = float(table.values[tuple(merges[0, :2].astype(int))]) - sign * merges[0, 2]
     order = leaves_list(merges)
-    across = np.concatenate([np.full(count, top), top - merges[:, 2]])
+    across = np.concatenate([np.full(count, leaves), leaves + sign * merges[:, 2]])
     down = np.concatenate([np.argsort(order), np.empty(count - 1)])
     # SciPy's own drawing recurses, and single linkage makes chains too deep for that.
     brackets = []
@@ -86,26 +108,26 @@ def dendrogram(S: Any, *, levels: Iterable[Any] | None = None, ax: Axes | None =
         brackets.append(np.column_stack([across[[a, node, node, b]], down[[a, a, b, b]]]))
     ax = axes(ax)
     ax.add_collection(LineCollection(brackets, colors="C0"))
-    ax.set_xlabel("similarity level")
+    ax.set_xlabel("distance" if table.distances else "similarity level")
     label_ticks(ax.yaxis, order if table.labels is None else table.labels[order])
-    if table.scale:
-        label_ticks(ax.xaxis, list(table.scale.levels))
-    span = merges[-1, 2] or 1
-    ax.set(xlim=(top + 0.01 * span, top - 1.05 * span), ylim=(count - 0.5, -0.5))
+    if table.levels:
+        label_ticks(ax.xaxis, list(table.levels.values))
+    span = sign * (merges[-1, 2] or 1)
+    ax.set(xlim=(leaves - 0.01 * span, leaves + 1.05 * span), ylim=(count - 0.5, -0.5))
     return ax
 
 
 def loadings(result: Decomposition, *, ax: Axes | None = None, **style: Any) -> Axes:
-    """The vectors of `neuromatrix.decompose`, each with its importance. See `heatmap`."""
+    """The vectors of `neuromatrix.decompose`, each with what it explains. See `heatmap`."""
     import pandas as pd
 
     require_type(result, "result", Decomposition, "neuromatrix.decompose")
     vectors = pd.DataFrame(result.vectors)
     positions = pd.Index(result.levels).get_indexer(vectors.to_numpy().ravel())
     values, objects = positions.reshape(vectors.shape), vectors.index
-    names = [f"v{number}\n{share:.1%}" for number, share in enumerate(result.importance, 1)]
+    names = [f"v{number}\n{share:.1%}" for number, share in enumerate(result.explained, 1)]
     ax = coloured_table(ax, values, objects, names, "loading", levels=result.levels, **style)
-    ax.set_xlabel(f"vector and its importance ({result.importance.sum():.1%} in all)")
+    ax.set_xlabel(f"vector and what it explains ({result.explained.sum():.1%} in all)")
     return ax
 
 

@@ -86,3 +86,9 @@ def _tuned(S: NDArray[Any], V: NDArray[Any], step: int) -> NDArray[Any]:
                 break
             before = after
     return V
+
+
+def least_set_cover(holds: NDArray[Any]) -> int:
+    """The fewest rows of `holds` that between them have a True in every column."""
+    choices = (np.arange(2 ** len(holds))[:, None] >> np.arange(len(holds))) & 1
+    return int(choices[(choices @ holds).all(axis=1)].sum(axis=1).min())

@@ -1,64 +1,112 @@
 """Composition, powers, closure, transitivity and entropy."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any, overload
 
 import numpy as np
 
 from .. import _core
-from .._inputs import Array, is_pandas, labelled, one_of, refuse_cells, whole_number
-from .._jobs import ONE_THREAD, Job, part_of, quiet_job, running
+from .._core.relations import TNorm
+from .._inputs import Array, Integer, match_labels, one_of, refuse_cells, whole_number
+from .._jobs import Job, part_of, quiet_job, running
 from .._machine import require_memory
-from ._cells import Scale, match_labels, read_cells, scale_of
-from ._keys import as_keys, extent, ordered_keys, require_unit
-from ._table import NO_CHAIN, Table, as_levels, read_table
+from ._hints import gives_matrix
+from ._keys import as_keys, extent, ordered_keys, reversed_order, within_unit
+from .cells import Levels, read_cells
+from .square import NO_CHAIN, Relation, read_relation
 
-# In the order of the kernels' TNorm.
-_TNORMS = ("min", "product", "lukasiewicz")
-_MIN, _PRODUCT, _LUKASIEWICZ, _BITS = range(4)
+if TYPE_CHECKING:
+    import pandas as pd
+
+_MIN = TNorm.min
+_TNORMS = {"min": _MIN, "product": TNorm.product, "lukasiewicz": TNorm.lukasiewicz}
 _ROUNDING_UNITS = 32
 _FIRST_ROWS = 6
 _WORTH_PACKING = 64
 
 
-def complete(S: Any, *, levels: Iterable[Any] | None = None) -> Any:
+@gives_matrix
+def complete(
+    S: Any,
+    *,
+    kind: str = "similarity",
+    directed: bool | None = None,
+    levels: Iterable[Any] | None = None,
+) -> Array | pd.DataFrame:
     """The full square table that every function of one relation sees in `S`.
 
     Blank lines are dropped and the columns are put in the order of the rows, matching labels
-    whatever their case, spaces or type. An empty cell takes its mirror's value. An empty diagonal
-    takes the top level: the last of `levels`, 1 if all values lie in [0, 1], else the greatest.
+    whatever their case, outer spaces or type. An empty cell takes its mirror's value. An empty
+    diagonal is 0 for distances. For similarities it takes the top level: the last of `levels`, 1 if
+    all values lie in [0, 1], else the greatest.
 
     Parameters
     ----------
-    S : array_like or DataFrame, shape (n, n)
+    S : array_like or table, shape (n, n)
         A relation, or one triangle of a symmetric one.
+    kind : {"similarity", "distance"}
+        Whether greater values mean more alike, or less.
+    directed : bool, optional
+        With True, an empty cell is no link: 0 or the first of `levels`, or -inf if some cell is
+        negative; for distances, inf or the last of `levels`. With False it equals its mirror, and
+        `S` must be symmetric. With either, the axes may name different objects, which are united.
+        By default, a table whose empty cells could mean both is refused.
     levels : sequence, optional
         The scale in rising order, as numbers or words. Ordered categoricals bring their own.
 
     Returns
     -------
     ndarray or DataFrame
+
+    Examples
+    --------
+    >>> from resemblance import relations
+    >>> relations.complete([[None, 3], [None, None]], kind="distance")
+    array([[0., 3.],
+           [3., 0.]])
     """
-    table = read_table(S, levels, quiet_job(None)).refuse_gaps()
-    return table.dressed(table.values.copy())
+    table = read_relation(S, levels, quiet_job(None), kind=kind, directed=directed).refuse_gaps()
+    return table.as_given(table.values.copy())
 
 
+@overload
+def compose(
+    A: Array | Sequence[Any],
+    B: Array | Sequence[Any],
+    *,
+    tnorm: str = ...,
+    levels: Iterable[Any] | None = ...,
+    threads: Integer | None = ...,
+    progress: bool = ...,
+) -> Array: ...
+@overload
+def compose(
+    A: object,
+    B: object,
+    *,
+    tnorm: str = ...,
+    levels: Iterable[Any] | None = ...,
+    threads: Integer | None = ...,
+    progress: bool = ...,
+) -> Array | pd.DataFrame: ...
 def compose(
     A: Any,
     B: Any,
     *,
     tnorm: str = "min",
     levels: Iterable[Any] | None = None,
-    threads: int | None = None,
+    threads: Integer | None = None,
     progress: bool = False,
-) -> Any:
+) -> Array | pd.DataFrame:
     """The composition ``C[i, j] = max over k of T(A[i, k], B[k, j])``.
 
     Parameters
     ----------
-    A : array_like or DataFrame, shape (n, m)
-    B : array_like or DataFrame, shape (m, p)
-        The rows of a DataFrame are matched by label with the columns of a DataFrame `A`.
+    A : array_like or table, shape (n, m)
+    B : array_like or table, shape (m, p)
+        Its rows are matched with the columns of `A` by label, if both have labels.
     tnorm : {"min", "product", "lukasiewicz"}
         T. The minimum takes any ordered values and is exact. The product and
         ``max(a + b - 1, 0)`` need values in [0, 1].
@@ -74,44 +122,55 @@ def compose(
     ndarray or DataFrame, shape (n, p)
         In the common dtype of `A` and `B`. With m = 0, every cell is 0.
     """
-    if levels is None and tnorm == "min" and not progress and _small_keys(A, B):
-        return _core.relations.compose(A, B, _MIN, False, quiet_job(threads))
-    scale = scale_of(A, levels)
-    norm = _tnorm(tnorm, scale)
-    if is_pandas(A) and is_pandas(B) and A.shape[1] == len(B):
-        order = match_labels(A.columns, B.index, "the columns of A", "the rows of B")
-        B = B if isinstance(order, range) else B.iloc[order]
-    a = read_cells(A, "A", scale)
-    b = a if B is A else read_cells(B, "B", scale)
-    if a.shape[1] != len(b):
+    if levels is None and tnorm == "min" and not progress and type(A) is type(B) is np.ndarray:
+        # For small arrays, reading them would take several times as long as the product.
+        product = _core.relations.compose_if_small(A, B, quiet_job(threads))
+        if product is not None:
+            return product
+    left = read_cells(A, "A", levels)
+    right = left if B is A else read_cells(B, "B", left.levels)
+    if right.levels and not left.levels:
+        left = read_cells(A, "A", right.levels)
+    norm = _tnorm(tnorm, left.levels)
+    (rows, inner), (middle, columns) = left.relation_axes, right.relation_axes
+    if left.values.shape[1] != len(right.values):
         raise ValueError(
-            f"A has shape {a.shape} and B has shape {b.shape}, but A needs a column per row of B"
+            f"A has shape {left.values.shape} and B has shape {right.values.shape}, but A needs a "
+            "column per row of B"
         )
-    a_axes, b_axes = (X.axes if is_pandas(X) else [None, None] for X in (A, B))
     with running("compose", threads, progress) as job:
-        negative = _checked(a, "A", a_axes, norm, job)
-        if b is not a:
-            negative |= _checked(b, "B", b_axes, norm, job)
-        product = _product(a, b, norm, negative, job)
-    return labelled(as_levels(product, scale), a_axes[0], b_axes[1])
+        a, negative = b, negative_b = _checked(left.values, "A", (rows, inner), norm, job)
+        if right is not left:
+            b, negative_b = _checked(right.values, "B", (middle, columns), norm, job)
+        if inner is not None and middle is not None:
+            order = match_labels(inner, middle, "the columns of A", "the rows of B")
+            b = b if order is None else b[order]
+        product = _product(a, b, norm, negative or negative_b, job)
+    if left.column_type is not None and not left.levels and left.column_type != right.column_type:
+        left = left._replace(column_type=None)
+    return left.as_given(product, rows, columns)
 
 
+@gives_matrix
 def power(
     S: Any,
-    exponent: int,
+    exponent: Integer,
     *,
     tnorm: str = "min",
+    directed: bool | None = None,
     levels: Iterable[Any] | None = None,
-    threads: int | None = None,
+    threads: Integer | None = None,
     progress: bool = False,
-) -> Any:
+) -> Array | pd.DataFrame:
     """`S` composed with itself: the strength of the best path of exactly `exponent` steps.
 
     Parameters
     ----------
-    S : array_like or DataFrame, shape (n, n)
+    S : array_like or table, shape (n, n)
     exponent : int
         At least 1. The cost grows with its logarithm.
+    directed
+        As in `complete`.
     tnorm, levels, threads, progress
         As in `compose`.
 
@@ -119,35 +178,42 @@ def power(
     -------
     ndarray or DataFrame, shape (n, n)
     """
+    # Each binary digit after the first squares the result, and a 1 then adds one more step.
     digits = bin(whole_number(exponent, "exponent", least=1))[3:]
-    squarings = [step == "s" for step in digits.replace("0", "s").replace("1", "sm")]
+    squarings = [step for digit in digits for step in ([True, False] if digit == "1" else [True])]
     with running("power", threads, progress) as job:
-        table = read_table(S, levels, job).refuse_gaps()
-        norm = _tnorm(tnorm, table.scale)
-        negative = _checked(table.values, "S", table.axes, norm, job)
-        result = table.values if squarings else table.values.copy()
+        table = read_relation(S, levels, job, directed=directed).refuse_gaps()
+        norm = _tnorm(tnorm, table.levels)
+        s, negative = _checked(table.values, "S", table.axes, norm, job)
+        result = s if squarings else s.copy()
         for done, squaring in enumerate(squarings):
             step = part_of(job, done / len(squarings), (done + 1) / len(squarings))
-            result = _product(result, result if squaring else table.values, norm, negative, step)
-    return table.dressed(result)
+            result = _product(result, result if squaring else s, norm, negative, step)
+    return table.as_given(result)
 
 
+@gives_matrix
 def closure(
     S: Any,
     *,
     tnorm: str = "min",
+    kind: str = "similarity",
+    directed: bool | None = None,
     levels: Iterable[Any] | None = None,
-    threads: int | None = None,
+    threads: Integer | None = None,
     progress: bool = False,
-) -> Any:
+) -> Array | pd.DataFrame:
     """The least transitive relation that contains `S`: the strength of each pair's best path.
 
     A symmetric relation under the minimum takes O(n²) time, and all others O(n³). A directed
     relation stays directed. Paths go around a pair that is missing on both sides of the diagonal.
+    For distances the closure is min-max: the least, over all paths, of a path's longest step.
 
     Parameters
     ----------
-    S : array_like or DataFrame, shape (n, n)
+    S : array_like or table, shape (n, n)
+    kind, directed
+        As in `complete`.
     tnorm, levels, threads, progress
         As in `compose`.
 
@@ -156,34 +222,48 @@ def closure(
     ndarray or DataFrame, shape (n, n)
     """
     with running("closure", threads, progress) as job:
-        table = read_table(S, levels, job)
-        norm, values = _tnorm(tnorm, table.scale), table.values
-        require_memory(2 * values.nbytes, "the closure", "use float32, or clusters or linkage")
-        if table.has_gaps:
-            values = np.where(np.isnan(values), -np.inf if norm == _MIN else 0, values)
+        table = read_relation(S, levels, job, kind=kind, directed=directed)
+        norm = _tnorm(tnorm, table.levels)
+        if table.distances and norm != _MIN:
+            raise ValueError(
+                f"tnorm is {tnorm!r}, but distances have only the min-max closure; use tnorm='min'"
+            )
+        require_memory(
+            2 * table.values.nbytes, "the closure", "use float32, or clusters or linkage"
+        )
         if table.symmetric and norm == _MIN:
-            (keys,), restore = ordered_keys([values], narrow=False)
-            closed = restore(_core.relations.close_symmetric(keys, job))
+            (keys,), restore = ordered_keys([table.with_gaps_cut()], narrow=False)
+            closed = restore(_core.relations.close_symmetric(keys, table.distances, job))
             if table.has_gaps:
-                unknown = np.isnan(table.values) & (closed == -np.inf)
-                refuse_cells(unknown, table.values, "S", NO_CHAIN, table.axes)
+                apart = np.isnan(table.values) & (closed == table.farthest)
+                if directed is None:
+                    table.refuse(apart, f"{NO_CHAIN}, or pass directed=False if that is no link")
+                closed[apart] = table.no_link()
         else:
-            negative = _checked(values, "S", table.axes, norm, job)
-            (keys,), restore = ordered_keys([_computable(values, norm)])
-            closed = _core.relations.close_directed(keys, norm, negative, job)
-            closed = restore(closed).astype(values.dtype, copy=False)
-            if table.symmetric:
-                # A path and its reverse are multiplied in different orders.
-                closed = np.maximum(closed, closed.T)
-    return table.dressed(closed)
+            closed = _floyd_warshall(table, norm, job)
+    return table.as_given(closed)
+
+
+def _floyd_warshall(table: Relation, norm: TNorm, job: Job) -> Array:
+    values = np.where(np.isnan(table.values), 0, table.values) if table.has_gaps else table.values
+    values = reversed_order(values) if table.distances else values
+    values, negative = _checked(values, "S", table.axes, norm, job)
+    (keys,), restore = ordered_keys([_computable(values, norm)])
+    closed = _core.relations.close_directed(keys, norm, negative, job)
+    closed = restore(closed).astype(values.dtype, copy=False)
+    if table.symmetric:
+        # A path and its reverse are multiplied in different orders.
+        closed = np.maximum(closed, closed.T)
+    return reversed_order(closed) if table.distances else closed
 
 
 def intransitive_triple(
     S: Any,
     *,
     tnorm: str = "min",
+    directed: bool | None = None,
     levels: Iterable[Any] | None = None,
-    threads: int | None = None,
+    threads: Integer | None = None,
     progress: bool = False,
 ) -> tuple[int, int, int] | None:
     """Positions (x, y, z) with ``S[x, z] < T(S[x, y], S[y, z])``, or None if `S` is transitive.
@@ -193,7 +273,9 @@ def intransitive_triple(
 
     Parameters
     ----------
-    S : array_like or DataFrame, shape (n, n)
+    S : array_like or table, shape (n, n)
+    directed
+        As in `complete`.
     tnorm, levels, threads, progress
         As in `compose`.
 
@@ -203,10 +285,9 @@ def intransitive_triple(
         Positions count the objects in the order of the rows.
     """
     with running("transitivity", threads, progress) as job:
-        table = read_table(S, levels, job).refuse_gaps()
-        norm = _tnorm(tnorm, table.scale)
-        negative = _checked(table.values, "S", table.axes, norm, job)
-        s = table.values
+        table = read_relation(S, levels, job, directed=directed).refuse_gaps()
+        norm = _tnorm(tnorm, table.levels)
+        s, negative = _checked(table.values, "S", table.axes, norm, job)
         rounded = norm != _MIN and s.dtype.kind == "f"
         slack = _ROUNDING_UNITS * np.finfo(s.dtype).eps if rounded else 0
         # Most relations fail within their first rows.
@@ -216,18 +297,20 @@ def intransitive_triple(
             failing = (paths - slack if rounded else paths) > s[rows]
             if failing.any():
                 x, z = divmod(int(failing.argmax()) + rows.start * len(s), len(s))
-                link = np.minimum if not rounded else np.multiply if norm == _PRODUCT else np.add
+                # The sum has the order of Łukasiewicz's t-norm.
+                link: np.ufunc = np.multiply if norm == TNorm.product else np.add
+                link = link if rounded else np.minimum
                 return x, int(link(s[x], s[:, z]).argmax()), z
     return None
 
 
-def _later_suspects(table: Table, norm: int, job: Job) -> slice:
+def _later_suspects(table: Relation, norm: TNorm, job: Job) -> slice:
     """The rows after the first few that can be the first to fail."""
     if not (table.symmetric and norm == _MIN and len(table.values) > 16 * _FIRST_ROWS):
         return slice(_FIRST_ROWS, None)
     # A row fails just if the closure raises it, and this closure is cheaper than a product.
     (keys,), _ = ordered_keys([table.values], narrow=False)
-    raised = (_core.relations.close_symmetric(keys, job) != keys).any(axis=1)
+    raised = (_core.relations.close_symmetric(keys, False, job) != keys).any(axis=1)
     first = int(raised.argmax())
     return slice(first, first + int(raised[first]))
 
@@ -236,27 +319,38 @@ def is_transitive(
     S: Any,
     *,
     tnorm: str = "min",
+    directed: bool | None = None,
     levels: Iterable[Any] | None = None,
-    threads: int | None = None,
+    threads: Integer | None = None,
     progress: bool = False,
 ) -> bool:
     """Whether ``S[x, z] >= T(S[x, y], S[y, z])`` for all x, y and z.
 
     Takes what `intransitive_triple` takes, and allows for rounding as that does.
     """
-    triple = intransitive_triple(S, tnorm=tnorm, levels=levels, threads=threads, progress=progress)
+    triple = intransitive_triple(
+        S, tnorm=tnorm, directed=directed, levels=levels, threads=threads, progress=progress
+    )
     return triple is None
 
 
-def entropy(S: Any, *, levels: Iterable[Any] | None = None, threads: int | None = None) -> float:
+def entropy(
+    S: Any,
+    *,
+    directed: bool | None = None,
+    levels: Iterable[Any] | None = None,
+    threads: Integer | None = None,
+) -> float:
     """How undecided a relation is: the mean of ``1 - |2 S - 1|`` over all cells.
 
     It is 0 for a crisp or empty relation and 1 where every cell is 0.5 (Batyrshin, eq. 24-25).
 
     Parameters
     ----------
-    S : array_like or DataFrame, shape (n, n)
+    S : array_like or table, shape (n, n)
         Values in [0, 1], or on `levels`, which are spread evenly over [0, 1].
+    directed
+        As in `complete`.
     levels, threads
         As in `compose`.
 
@@ -265,55 +359,47 @@ def entropy(S: Any, *, levels: Iterable[Any] | None = None, threads: int | None 
     float
     """
     job = quiet_job(threads)
-    table = read_table(S, levels, job).refuse_gaps()
-    values = table.values / max(len(table.scale) - 1, 1) if table.scale else table.values
-    require_unit(values, "S", table.axes, "the entropy", job)
+    table = read_relation(S, levels, job, directed=directed).refuse_gaps()
+    values = table.values / max(len(table.levels) - 1, 1) if table.levels else table.values
+    values = within_unit(values, "S", table.axes, "the entropy", job)
     if values.dtype.kind != "f" or not values.size:
         return 0.0
     stored = values.T if values.flags.f_contiguous else values
-    return 2 * _core.relations.fuzziness(as_keys(_computable(stored, _PRODUCT)), job) / values.size
-
-
-def _small_keys(A: Any, B: Any) -> bool:
-    """Whether the kernels take both as they are, and the general checks would outlast the work."""
-    if not (type(A) is type(B) is np.ndarray and A.ndim == B.ndim == 2 and A.dtype is B.dtype):
-        return False
-    if not (0 < A.size <= 1024 and 0 < B.size <= 1024 and A.shape[1] == len(B)):
-        return False
-    if not (A.dtype.isnative and A.flags.carray and B.flags.carray):
-        return False
-    survey, job = _core.arrays.survey, ONE_THREAD
-    return A.dtype.kind == "u" or (
-        A.dtype.char in "fd" and survey(A, job)[0] >= 0 <= survey(B, job)[0]
+    return (
+        2
+        * _core.relations.fuzziness(as_keys(_computable(stored, TNorm.product)), job)
+        / values.size
     )
 
 
-def _tnorm(name: str, scale: Scale | None) -> int:
-    norm = _TNORMS.index(one_of(name, "tnorm", _TNORMS))
-    if scale is not None and norm != _MIN:
+def _tnorm(name: str, levels: Levels | None) -> TNorm:
+    norm = _TNORMS[one_of(name, "tnorm", _TNORMS)]
+    if levels is not None and norm != _MIN:
         raise ValueError(f"tnorm is {name!r}, but levels have only an order; use tnorm='min'")
     return norm
 
 
-def _checked(values: Array, name: str, axes: Sequence[Any], norm: int, job: Job) -> bool:
-    """Refuse what the t-norm cannot take, and say whether any float is negative."""
+def _checked(
+    values: Array, name: str, axes: Sequence[Any], norm: TNorm, job: Job
+) -> tuple[Array, bool]:
+    """The values, if the t-norm can take them, and whether any float among them is negative."""
     if norm == _MIN and values.dtype.kind != "f":
-        return False
+        return values, False
     least, greatest = extent(values, job)
     if least != least:
         why = "every cell needs a value; relations.complete fills in a triangle or a diagonal"
         refuse_cells(np.isnan(values), values, name, why, axes)
     if norm != _MIN and (least < 0 or greatest > 1):
-        require_unit(values, name, axes, f"tnorm={_TNORMS[norm]!r}", job)
-    return bool(least < 0)
+        return within_unit(values, name, axes, f"tnorm={norm.name!r}", job), False
+    return values, bool(least < 0)
 
 
-def _computable(values: Array, norm: int) -> Array:
+def _computable(values: Array, norm: TNorm) -> Array:
     """Extended floats can be ordered as they are, but arithmetic is done in float64."""
     return values.astype(np.float64) if norm != _MIN and values.itemsize > 8 else values
 
 
-def _product(a: Array, b: Array, norm: int, negative: bool, job: Job) -> Array:
+def _product(a: Array, b: Array, norm: TNorm, negative: bool, job: Job) -> Array:
     dtype = np.promote_types(a.dtype, b.dtype)
     if dtype.kind == "f" and "f" not in (a.dtype.kind, b.dtype.kind):
         # A minimum with a signed value fits that type, where NumPy's float would round it.
@@ -332,7 +418,7 @@ def _product(a: Array, b: Array, norm: int, negative: bool, job: Job) -> Array:
         return _product(b.T, a.T, norm, negative, job).T
     if dtype.kind == "b" and shape[1] > _WORTH_PACKING:
         masks, bits = np.negative(a, dtype=np.uint8, order="C"), np.packbits(b, axis=1)
-        packed = _core.relations.compose(masks, bits, _BITS, False, job)
+        packed = _core.relations.compose(masks, bits, TNorm.bits, False, job)
         return np.unpackbits(packed, axis=1, count=shape[1]).view(bool)
     keys, restore = ordered_keys([_computable(m, norm) for m in ([a] if b is a else [a, b])])
     negative = negative and norm == _MIN

@@ -1,19 +1,26 @@
 """Clusters of a symmetric relation, and the correction that breaks thin bridges between them."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Iterable
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from .. import _core
-from .._inputs import Array, labelled, plain, real_number, refuse_cells
+from .._inputs import Array, Integer, Real, labelled, plain, real_number, rounding_noise
 from .._jobs import Job, quiet_job, running
 from .._machine import require_memory
-from ._keys import extent, ordered_keys
-from ._table import NO_CHAIN, Table, read_table
+from ._hints import gives_column, gives_matrix
+from ._keys import extent, ordered_keys, reversed_order
+from .square import NO_CHAIN, Relation, read_relation
 
-_ROUNDING_UNITS = 4
+if TYPE_CHECKING:
+    import pandas as pd
+
+# However large they are, rounding is never taken to part one whole number from the next.
+_MOST_SLACK = 0.25
 
 
 class NeighborCounts(NamedTuple):
@@ -27,23 +34,35 @@ class NeighborCounts(NamedTuple):
         To both: his |W|.
     """
 
-    either: Any
-    both: Any
+    either: Array | pd.DataFrame
+    both: Array | pd.DataFrame
 
 
+@gives_column
 def clusters(
-    S: Any, *, level: Any, levels: Iterable[Any] | None = None, threads: int | None = None
-) -> Any:
+    S: Any,
+    *,
+    level: Real | str,
+    kind: str | None = None,
+    directed: bool | None = None,
+    levels: Iterable[Any] | None = None,
+    threads: Integer | None = None,
+) -> Array | pd.Series:
     """The classes of the min-transitive closure of `S`, cut at `level`.
 
-    Two objects share a cluster if a chain of similarities of at least `level` joins them.
+    Two objects share a cluster if a chain of similarities of at least `level` joins them, or one of
+    distances of at most `level`. A link that misses `level` only by rounding reaches it.
 
     Parameters
     ----------
-    S : array_like or DataFrame, shape (n, n)
+    S : array_like or table, shape (n, n)
         Symmetric. A pair that is missing on both sides of the diagonal joins nothing.
     level : number or str
-        The weakest similarity that joins; one of `levels` if those are given.
+        The weakest similarity, or the greatest distance, that joins; one of any `levels`.
+    kind : {"similarity", "distance"}, optional
+        By default similarities, but a table whose diagonal lies under its other cells is refused.
+    directed : bool, optional
+        As in `complete`. False suits a table of links that are each given once.
     levels, threads
         As in `compose`.
 
@@ -51,33 +70,48 @@ def clusters(
     -------
     ndarray or Series, shape (n,)
         Cluster numbers from 0, in order of first appearance.
+
+    Examples
+    --------
+    >>> from resemblance import relations
+    >>> relations.clusters([[0, 1, 4], [1, 0, 3], [4, 3, 0]], kind="distance", level=1)
+    array([0, 0, 1])
     """
     job = quiet_job(threads)
-    table = _read_symmetric(S, levels, job)
+    table = _read_symmetric(S, kind, directed, levels, job)
     order, links = _chain(table, job)
     starts = np.ones(len(order), dtype=bool)
-    starts[1:] = links[1:] < _threshold(level, table)
+    threshold = _threshold(level, table, links)
+    starts[1:] = links > threshold if table.distances else links < threshold
     numbers = np.empty(len(order), dtype=np.intp)
     if len(order):
         first_members = np.minimum.reduceat(order, np.flatnonzero(starts))
         numbers[order] = first_members.argsort().argsort()[starts.cumsum() - 1]
     if table.labels is None:
         return numbers
-    import pandas as pd
-
-    return pd.Series(numbers, index=table.labels, name="cluster")
+    return labelled(numbers, table.labels).rename("cluster")
 
 
-def linkage(S: Any, *, levels: Iterable[Any] | None = None, threads: int | None = None) -> Array:
+def linkage(
+    S: Any,
+    *,
+    kind: str | None = None,
+    directed: bool | None = None,
+    levels: Iterable[Any] | None = None,
+    threads: Integer | None = None,
+) -> Array:
     """The whole hierarchy of `clusters`, as SciPy's single-linkage matrix.
 
-    Heights are ``1 - S`` for values in [0, 1], steps down from the top of `levels` if those are
-    given, and otherwise ``S.max() - S``.
+    Distances are their own heights, and words for them count steps up from the first of `levels`.
+    For similarities, heights are ``1 - S`` for values in [0, 1], steps down from the top of
+    `levels` if those are given, and otherwise ``S.max() - S``.
 
     Parameters
     ----------
-    S : array_like or DataFrame, shape (n, n)
+    S : array_like or table, shape (n, n)
         Symmetric. Objects are numbered in the order of its rows.
+    kind, directed
+        As in `clusters`.
     levels, threads
         As in `compose`.
 
@@ -87,44 +121,67 @@ def linkage(S: Any, *, levels: Iterable[Any] | None = None, threads: int | None 
         For `scipy.cluster.hierarchy.dendrogram`, `fcluster` and the like.
     """
     job = quiet_job(threads)
-    table = _read_symmetric(S, levels, job)
-    values = table.values
-    if len(values) < 2:
+    table = _read_symmetric(S, kind, directed, levels, job)
+    if len(table.values) < 2:
         return np.empty((0, 4))
     order, links = _chain(table, job)
-    least, top = (np.nanmin(values), np.nanmax(values)) if table.has_gaps else extent(values, job)
-    if not math.isfinite(float(top) - float(least)):
-        table.refuse(values == max(least, top, key=abs), "heights must be finite; rescale S")
-    if table.has_gaps and links[1:].min() == -np.inf:
-        apart = np.zeros(values.shape, dtype=bool)
-        apart[0, order[1 + links[1:].argmin()]] = True
-        refuse_cells(apart, values, "S", NO_CHAIN, table.axes)
-    if table.scale:
-        top = len(table.scale) - 1
-    elif least >= 0 and top <= 1:
-        top = 1
-    # Integers are subtracted as integers, which may wrap around but stay exact.
-    exact = np.float64 if links.dtype.kind == "f" else np.uint64
-    heights = (np.array(top).astype(exact) - links[1:].astype(exact)).astype(np.float64)
-    merges = heights.argsort(kind="stable")
+    if table.has_gaps and (breaks := links == table.farthest).any():
+        apart = np.zeros(table.values.shape, dtype=bool)
+        apart[0, order[1 + breaks.argmax()]] = True
+        table.refuse(apart, NO_CHAIN)
+    heights = _distances(table, links) if table.distances else _drops(table, links, job)
+    # Links decide the order, since tiny similarities all round to one height.
+    merges = (links if table.distances else reversed_order(links)).argsort(kind="stable")
     matrix = _core.relations.link_runs(order, merges + 1)
     matrix[:, 2] = heights[merges]
     return matrix
 
 
+def _distances(table: Relation, links: Array) -> Array:
+    """The heights of links that are distances."""
+    levels = table.levels.values if table.levels else None
+    if levels is not None and levels.dtype != object and (levels[1:] > levels[:-1]).all():
+        links = levels[links.astype(np.intp)]
+    heights = links.astype(np.float64)
+    if (greatest := heights.max()) == np.inf:
+        table.refuse(table.values == np.inf, "heights must be finite; use clusters, or fill it in")
+    if heights.min() < -4 * rounding_noise(links.dtype) * max(greatest, 1):
+        table.refuse(table.values == np.nanmin(table.values), "distances cannot be negative")
+    return heights.clip(min=0)
+
+
+def _drops(table: Relation, links: Array, job: Job) -> Array:
+    """The heights of links that are similarities: how far they lie under the top of the scale."""
+    values = table.values
+    least, top = (np.nanmin(values), np.nanmax(values)) if table.has_gaps else extent(values, job)
+    if not math.isfinite(float(top) - float(least)):
+        table.refuse(values == max(least, top, key=abs), "heights must be finite; rescale S")
+    if table.levels:
+        top = len(table.levels) - 1
+    elif top < 1 and least >= -4 * rounding_noise(values.dtype):
+        top = 1
+    # Integers are subtracted as integers, which may wrap around but stay exact.
+    exact = np.float64 if links.dtype.kind == "f" else np.uint64
+    return (np.array(top).astype(exact) - links.astype(exact)).astype(np.float64)
+
+
 def neighbor_counts(
     S: Any,
     *,
+    kind: str | None = None,
+    directed: bool | None = None,
     levels: Iterable[Any] | None = None,
-    threads: int | None = None,
+    threads: Integer | None = None,
     progress: bool = False,
 ) -> NeighborCounts:
     """The sizes of each pair's sets of neighbours, V and W (Batyrshin, section 12.4).
 
     Parameters
     ----------
-    S : array_like or DataFrame, shape (n, n)
+    S : array_like or table, shape (n, n)
         Symmetric.
+    kind, directed
+        As in `clusters`.
     levels, threads, progress
         As in `compose`.
 
@@ -134,19 +191,22 @@ def neighbor_counts(
         Two n x n tables with 0 on the diagonal.
     """
     with running("neighbors", threads, progress) as job:
-        table = _read_symmetric(S, levels, job).refuse_gaps()
-        counts = _core.relations.count_neighbors(_ranks(table.values)[1], job)
+        table = _read_symmetric(S, kind, directed, levels, job).refuse_gaps()
+        counts = _core.relations.count_neighbors(_ranks(table)[1], job)
     return NeighborCounts(*(labelled(count, *table.axes) for count in counts))
 
 
+@gives_matrix
 def correct(
     S: Any,
     *,
-    support: float = 0.5,
+    support: Real = 0.5,
+    kind: str | None = None,
+    directed: bool | None = None,
     levels: Iterable[Any] | None = None,
-    threads: int | None = None,
+    threads: Integer | None = None,
     progress: bool = False,
-) -> Any:
+) -> Array | pd.DataFrame:
     """`S` with its thin bridges weakened, to be given to `clusters`, `linkage` or `closure`.
 
     A pair keeps its similarity if ``|W| >= support * |V|`` (see `neighbor_counts`). Otherwise it
@@ -156,78 +216,73 @@ def correct(
 
     Parameters
     ----------
-    S : array_like or DataFrame, shape (n, n)
+    S : array_like or table, shape (n, n)
         Symmetric.
     support : float
         From 0, which changes nothing, to 1.
+    kind, directed
+        As in `clusters`.
     levels, threads, progress
         As in `compose`.
 
     Returns
     -------
     ndarray or DataFrame, shape (n, n)
-        No cell is raised, and the diagonal is kept.
+        No pair is brought closer, and the diagonal is kept.
     """
     support = real_number(support, "support", least=0, most=1)
     with running("correct", threads, progress) as job:
-        table = _read_symmetric(S, levels, job).refuse_gaps()
-        distinct, ranks = _ranks(table.values)
+        table = _read_symmetric(S, kind, directed, levels, job).refuse_gaps()
+        distinct, ranks = _ranks(table)
         corrected = distinct[_core.relations.correct(ranks, support, job)]
     np.fill_diagonal(corrected, table.values.diagonal())
-    return table.dressed(corrected)
+    return table.as_given(corrected)
 
 
-def _read_symmetric(S: Any, levels: Iterable[Any] | None, job: Job) -> Table:
-    table = read_table(S, levels, job)
-    if table.symmetric:
-        return table
-    values = table.values
-    apart = values != values.T
-    if values.dtype.kind == "f":
-        # numpy.corrcoef, for one, is symmetric only up to rounding.
-        slack = _ROUNDING_UNITS * np.finfo(values.dtype).eps
-        with np.errstate(over="ignore"):
-            apart = ~np.isclose(values, values.T, rtol=slack, atol=0)
-    i, j = divmod(int(apart.argmax()), len(apart))
-    table.refuse(
-        apart,
-        f"{table.cell(j, i)}, and clusters need a symmetric relation; "
-        "choose one, such as np.minimum(S, S.T), or np.maximum(S, S.T) for a triangle of zeros",
-    )
-    table.values, table.symmetric = np.maximum(values, values.T), True
+def _read_symmetric(
+    S: Any, kind: str | None, directed: bool | None, levels: Iterable[Any] | None, job: Job
+) -> Relation:
+    table = read_relation(S, levels, job, kind=kind, directed=directed)
+    if not table.symmetric:
+        table.require_symmetry("clustering")
     return table
 
 
-def _chain(table: Table, job: Job) -> tuple[Array, Array]:
-    """An order in which every cluster is a run, and each object's link to those before it."""
-    values = table.values
-    if table.has_gaps:
-        values = np.where(np.isnan(values), -np.inf, values)
-    (keys,), restore = ordered_keys([values], narrow=False)
-    order, links = _core.relations.chain(keys, job)
-    return order, restore(links)
+def _chain(table: Relation, job: Job) -> tuple[Array, Array]:
+    """An order in which every cluster is a run, and the link by which each next object joins."""
+    (keys,), restore = ordered_keys([table.with_gaps_cut()], narrow=False)
+    order, links = _core.relations.chain(keys, table.distances, job)
+    return order, restore(links[1:])
 
 
-def _threshold(level: Any, table: Table) -> Any:
-    if table.scale:
-        position = table.scale.position(level)
+def _threshold(level: Any, table: Relation, links: Array) -> Any:
+    """`level` as what each of the `links` must reach."""
+    if table.levels:
+        position = table.levels.position(level)
         if position is None:
-            raise ValueError(f"level is {plain(level)!r}, but the levels are {table.scale}")
+            raise ValueError(f"level is {plain(level)!r}, but the levels are {table.levels}")
         return position
-    number = real_number(plain(level), "level")
-    dtype = table.values.dtype
-    if dtype.kind != "f":
-        return math.ceil(plain(level)) if dtype.kind != "b" else number
-    # A float32 cell of 0.7 must reach the level 0.7.
+    number = real_number(exact := plain(level), "level")
+    if links.dtype.kind != "f":
+        # As a whole number, since NumPy would round long integers to compare them with a float.
+        whole = (math.floor if table.distances else math.ceil)(exact)
+        if abs(exact - round(exact)) <= rounding_noise(float) * min(abs(exact), 1):
+            whole = round(exact)
+        return float(whole) if links.dtype.kind == "b" else whole
+    size = abs(number) or min(float(abs(links).max(initial=0)), 1)
+    slack = min(size * rounding_noise(links.dtype), _MOST_SLACK)
     with np.errstate(over="ignore"):
-        return dtype.type(number)
+        return links.dtype.type(number + slack if table.distances else number - slack)
 
 
-def _ranks(values: Array) -> tuple[Array, Array]:
-    """The distinct values, and each cell's rank among them, with -1 on the diagonal."""
-    require_memory(32 * values.size, "ranking the similarities", "use fewer objects")
+def _ranks(table: Relation) -> tuple[Array, Array]:
+    """The distinct values from far to close, and each cell's rank, with -1 on the diagonal."""
+    values = table.values
+    require_memory(32 * values.size, "ranking the cells of S", "use fewer objects")
     upper = np.triu(np.ones(values.shape, dtype=bool))
     distinct, inverse = np.unique(values[upper], return_inverse=True)
+    if table.distances:
+        distinct, inverse = distinct[::-1], len(distinct) - 1 - inverse
     ranks = np.empty(values.shape, dtype=np.int32)
     ranks[upper] = ranks.T[upper] = inverse
     np.fill_diagonal(ranks, -1)

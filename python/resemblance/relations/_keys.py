@@ -6,7 +6,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from .. import _core
-from .._inputs import Array, refuse_cells
+from .._inputs import Array, refuse_cells, rounding_noise
 from .._jobs import Job, part_of
 
 Restore: TypeAlias = Callable[[Array], Array]
@@ -48,6 +48,11 @@ def ordered_keys(arrays: Sequence[Array], *, narrow: bool = True) -> tuple[list[
     )
 
 
+def reversed_order(values: Array) -> Array:
+    """Values whose order is the reverse of that of `values`, and the other way round. Exact."""
+    return -values if values.dtype.kind == "f" else ~values
+
+
 def _ranked(arrays: Sequence[Array]) -> tuple[list[Array], Restore]:
     distinct = np.unique(np.concatenate([array.ravel() for array in arrays]))
     return [as_keys(np.searchsorted(distinct, array)) for array in arrays], distinct.__getitem__
@@ -65,9 +70,12 @@ def extent(values: Array, job: Job) -> tuple[Any, Any]:
     return values.min(), values.max()
 
 
-def require_unit(values: Array, name: str, axes: Sequence[Any], user: str, job: Job) -> None:
-    """Refuse values outside [0, 1], which `user` cannot take."""
+def within_unit(values: Array, name: str, axes: Sequence[Any], user: str, job: Job) -> Array:
+    """`values` in [0, 1], as `user` needs. Those that rounding has pushed out are put back."""
     least, greatest = extent(values, job)
-    if not (least >= 0 and greatest <= 1):
-        why = f"{user} needs values from 0 to 1; rescale {name}"
-        refuse_cells(~((values >= 0) & (values <= 1)), values, name, why, axes)
+    if least >= 0 and greatest <= 1:
+        return values
+    noise = 4 * rounding_noise(values.dtype)
+    why = f"{user} needs values from 0 to 1; rescale {name}"
+    refuse_cells(~((values >= -noise) & (values <= 1 + noise)), values, name, why, axes)
+    return values.clip(0, 1)
