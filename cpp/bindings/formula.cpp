@@ -1,6 +1,6 @@
+#include <pybind11/native_enum.h>
+
 #include <algorithm>
-#include <array>
-#include <tuple>
 
 #include "bindings/support.hpp"
 #include "engine/evaluator.hpp"
@@ -9,25 +9,47 @@
 namespace rs::bindings {
 namespace {
 
-using InstructionTuple = std::tuple<int, int, std::array<int, 3>, std::array<double, 3>>;
-using CallTuple = std::tuple<int, double, int, int, int>;
+using namespace py::literals;
 
-Program make_program(int leaves, int registers, std::vector<double> constants,
-                     const std::vector<InstructionTuple>& instructions) {
-  Program program{leaves, registers, std::move(constants), {}};
-  for (const auto& [op, target, a, p] : instructions) {
-    program.instructions.push_back(
-        {static_cast<Op>(op), target, {a[0], a[1], a[2]}, {p[0], p[1], p[2]}});
-  }
-  return program;
+Instruction make_instruction(Op op, int target, const std::vector<int>& arguments,
+                             const std::vector<double>& parameters) {
+  require(!arguments.empty() && arguments.size() <= 3 && parameters.size() <= 3,
+          "expected one to three arguments, and at most three parameters");
+  // The kernel loads three arguments, whether it needs them or not.
+  Instruction instruction{op, target, {arguments[0], arguments[0], arguments[0]}, {}};
+  std::ranges::copy(arguments, instruction.arguments);
+  std::ranges::copy(parameters, instruction.parameters);
+  return instruction;
 }
 
-std::vector<FoldCall> make_calls(const std::vector<CallTuple>& tuples) {
-  std::vector<FoldCall> calls;
-  for (const auto& [kind, power, left, right, squares] : tuples) {
-    calls.push_back({{static_cast<FoldKind>(kind), power}, left, right, squares});
+Program make_program(int leaves, int registers, std::vector<double> constants,
+                     std::vector<Instruction> instructions) {
+  require(leaves >= 0 && !instructions.empty(), "the program is empty");
+  const int inputs = leaves + static_cast<int>(constants.size());
+  for (const auto& instruction : instructions) {
+    const auto [lowest, highest] = std::ranges::minmax(instruction.arguments);
+    require(lowest >= 0 && instruction.target >= inputs &&
+                std::max(highest, instruction.target) < inputs + registers,
+            "an instruction names a slot that the program lacks");
   }
-  return calls;
+  return {leaves, registers, std::move(constants), std::move(instructions)};
+}
+
+FoldSpec describe(FoldKind kind, double power) {
+  return fold_kernels().of<double>().describe(kind, power);
+}
+
+Plan make_plan(std::vector<FoldCall> folds, std::vector<FoldCall> totals, Program program,
+               std::optional<Program> mirror, bool symmetric, bool lower_is_better) {
+  Plan plan{std::move(folds),  std::move(totals), std::move(program),
+            std::move(mirror), symmetric,         lower_is_better};
+  const int leaves = plan.fold_outputs() + 2 * plan.total_outputs();
+  require(plan.program.leaves == leaves && (!plan.mirror || plan.mirror->leaves == leaves),
+          "expected a leaf for each output");
+  for (const auto& fold : plan.folds) {
+    require(fold.squares < plan.total_outputs(), "a fold names a total that the plan lacks");
+  }
+  return plan;
 }
 
 // The program on each column of `leaves`.
@@ -56,30 +78,89 @@ Array<T> evaluate(const Program& program, const Array<T>& array, const Job& job)
   return result;
 }
 
-}  // namespace
-
-void register_formula(py::module_ module) {
-  py::class_<Program>(module, "Program")
-      .def(py::init(&make_program))
-      .def("evaluate", evaluate<double>, py::arg().noconvert(), py::arg())
-      .def("evaluate", evaluate<float>, py::arg().noconvert(), py::arg());
-  py::class_<Plan>(module, "Plan")
-      .def(py::init([](const std::vector<CallTuple>& folds, const std::vector<CallTuple>& totals,
-                       Program program, std::optional<Program> mirror, bool symmetric, bool lower) {
-        return Plan{make_calls(folds), make_calls(totals), std::move(program),
-                    std::move(mirror), symmetric,          lower};
-      }));
-
-  const py::handle error = py::exception<OutOfRange>(module, "OutOfRange").release();
-  static PyObject* const error_type = error.ptr();
+void register_range_error(py::module_& module) {
+  static const py::handle type = py::exception<OutOfRange>(module, "OutOfRange").release();
   py::register_local_exception_translator([](std::exception_ptr pointer) {
     try {
       if (pointer) std::rethrow_exception(pointer);
-    } catch (const OutOfRange& e) {
-      const auto& [position, value, least, greatest] = e.failure;
-      py::set_error(error_type, py::make_tuple(e.row, e.column, value, least, greatest));
+    } catch (const OutOfRange& thrown) {
+      const Failure& failure = thrown.failure;
+      const py::object error = type("a formula left its range");
+      error.attr("row") = thrown.row;
+      error.attr("column") = thrown.column;
+      error.attr("value") = failure.value;
+      error.attr("least") = failure.least;
+      error.attr("greatest") = failure.greatest;
+      py::set_error(type, error);
     }
   });
+}
+
+}  // namespace
+
+void register_formula(py::module_ module) {
+  py::native_enum<Op>(module, "Op", "enum.Enum")
+      .value("copy", Op::copy)
+      .value("add", Op::add)
+      .value("subtract", Op::subtract)
+      .value("multiply", Op::multiply)
+      .value("divide", Op::divide)
+      .value("minimum", Op::minimum)
+      .value("maximum", Op::maximum)
+      .value("power", Op::power)
+      .value("sqrt", Op::sqrt)
+      .value("exp", Op::exp)
+      .value("log", Op::log)
+      .value("abs", Op::abs)
+      .value("less", Op::less)
+      .value("equal", Op::equal)
+      .value("where", Op::where)
+      .value("root", Op::root)
+      .value("fraction", Op::fraction)
+      .value("fraction_root", Op::fraction_root)
+      .value("whole_root", Op::whole_root)
+      .value("ratio", Op::ratio)
+      .value("ratio_of_totals", Op::ratio_of_totals)
+      .value("rest", Op::rest)
+      .value("rest_of_totals", Op::rest_of_totals)
+      .value("ratio_top", Op::ratio_top)
+      .value("ratio_bottom", Op::ratio_bottom)
+      .value("cosine", Op::cosine)
+      .value("resolve", Op::resolve)
+      .value("clamp", Op::clamp)
+      .value("checked", Op::checked)
+      .value("single", Op::single)
+      .finalize();
+  py::native_enum<FoldKind>(module, "FoldKind", "enum.Enum")
+      .value("dot", FoldKind::dot)
+      .value("minimum", FoldKind::minimum)
+      .value("gap", FoldKind::gap)
+      .value("norm", FoldKind::norm)
+      .value("vector_parts", FoldKind::vector_parts)
+      .value("bounded_parts", FoldKind::bounded_parts)
+      .value("fuzzy_parts", FoldKind::fuzzy_parts)
+      .finalize();
+  module.def(
+      "outputs", [](FoldKind kind, double power) { return describe(kind, power).outputs(); },
+      "kind"_a, "power"_a);
+  py::class_<FoldCall>(module, "FoldCall")
+      .def(py::init(
+               [](FoldKind kind, double power, int left, int right, std::optional<int> squares) {
+                 return FoldCall{describe(kind, power), left, right, squares.value_or(-1)};
+               }),
+           py::kw_only(), "kind"_a, "power"_a, "left"_a, "right"_a, "squares"_a);
+  py::class_<Instruction>(module, "Instruction")
+      .def(py::init(&make_instruction), py::kw_only(), "op"_a, "target"_a, "arguments"_a,
+           "parameters"_a);
+  py::class_<Program>(module, "Program")
+      .def(py::init(&make_program), py::kw_only(), "leaves"_a, "registers"_a, "constants"_a,
+           "instructions"_a)
+      .def("evaluate", evaluate<double>, "leaves"_a.noconvert(), "job"_a)
+      .def("evaluate", evaluate<float>, "leaves"_a.noconvert(), "job"_a);
+  py::class_<Plan>(module, "Plan")
+      .def(py::init(&make_plan), py::kw_only(), "folds"_a, "totals"_a, "program"_a, "mirror"_a,
+           "symmetric"_a, "lower_is_better"_a);
+  register_range_error(module);
 }
 
 }  // namespace rs::bindings

@@ -163,7 +163,7 @@ class PostingWorker {
         const T x = gathered_[output][0] = x_alone_[output];
         const auto [least, greatest] = base.alone_ranges[output];
         // A largest gap lies between the greater of the two and their sum.
-        const bool additive = fold.spec.power != Interval<double>::kInfinity;
+        const bool additive = fold.spec.additive();
         ranges_.push_back({additive ? x + least : std::max(x, least), x + greatest});
         scorer_.set_fold(output, gathered_[output]);
       }

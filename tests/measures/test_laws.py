@@ -143,3 +143,28 @@ def test_judgements_are_matched_by_label(rng):
         m.fit_asm(X, 100 * S)
     with pytest.raises(ValueError, match="'z' is among the rows of S"):
         m.fit_asm(X, S.rename(index={"a": "z"}))
+
+
+def test_same_order_sorts_in_ranges_and_misses_no_pair(rng, monkeypatch):
+    monkeypatch.setattr("resemblance.measures._check._RUN", 50)
+    X = rng.random((40, 3))
+    assert m.same_order(m.euclidean, m.euclidean.to_similarity(), X)
+    x, y, u, v = m.same_order(m.euclidean, m.manhattan, X).counterexample
+    first, second = (s(X[x], X[y]) - s(X[u], X[v]) for s in (m.euclidean, m.manhattan))
+    assert first * second < 0
+
+
+@pytest.mark.parametrize("limit", [30, 60])
+def test_checks_that_cannot_fit_are_refused(rng, monkeypatch, limit):
+    X = rng.random((1000, 2))
+    monkeypatch.setattr("resemblance._machine.memory_limit", lambda: limit * len(X) ** 2)
+    with pytest.raises(MemoryError, match="sample of the rows"):
+        m.same_order(m.euclidean, m.manhattan, X)
+        m.check(m.euclidean, X)["triangle"]
+    assert m.check(m.euclidean, X[:50])["triangle"]
+
+
+@pytest.mark.parametrize("layout", [np.array, sparse.csr_array])
+def test_only_a_row_that_is_exactly_its_own_negation_is_excused(layout):
+    assert m.check(m.fuzzy_jaccard, layout([[0.5, 0.5], [1, 0]]))["consistent"]
+    assert not m.check(m.fuzzy_jaccard, layout([[0.5, 0.5 + 1e-10]]))["consistent"]

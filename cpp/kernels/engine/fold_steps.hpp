@@ -1,4 +1,5 @@
-// What each fold does with one feature of a pair. Steps take vectors or scalars.
+// One struct for each fold: its traits, and the step that it takes for one feature of a pair.
+// Steps take vectors or scalars, and a feature that is 0 in both rows must add nothing.
 #pragma once
 
 #include "kernels/base/elementary.hpp"
@@ -26,10 +27,14 @@ RS_INLINE V accumulate(V sum, V v) {
 #endif
 }
 
-// `shared_only` folds get nothing from a feature that one of two sparse rows lacks.
 struct SumFold {
-  static constexpr int outputs = 1, rows = 6;
-  static constexpr bool shared_only = false, additive = true;
+  static constexpr int outputs = 1;
+  // The height of the register tile.
+  static constexpr int rows = 6;
+  // Whether a feature that is 0 in either row adds nothing.
+  static constexpr bool shared_only = false;
+  // Whether `join` is a sum.
+  static constexpr bool additive = true;
   RS_INLINE static int start() { return 0; }
   template <class V>
   RS_INLINE static V join(V a, V b) {
@@ -37,6 +42,7 @@ struct SumFold {
   }
 };
 
+// Σxy.
 struct Dot : SumFold {
   static constexpr bool shared_only = true;
   template <class V>
@@ -45,6 +51,7 @@ struct Dot : SumFold {
   }
 };
 
+// Σmin(x, y).
 struct Minimum : SumFold {
   static constexpr int rows = kRegisters == 32 ? 6 : 4;
   static constexpr bool shared_only = true;
@@ -54,6 +61,7 @@ struct Minimum : SumFold {
   }
 };
 
+// Σ|x - y|^power, with a struct for each usual power.
 struct AbsoluteGap : SumFold {
   static constexpr int rows = kRegisters == 32 ? 6 : 4;
   template <class V>
@@ -102,6 +110,7 @@ struct PowerGap : SumFold {
   }
 };
 
+// max|x - y|, for an infinite power.
 struct LargestGap : SumFold {
   static constexpr int rows = 4;
   static constexpr bool additive = false;
@@ -115,10 +124,30 @@ struct LargestGap : SumFold {
   }
 };
 
+// A norm is a sum of gaps whose root is wanted. The powers of small gaps underflow long before the
+// root would, so a sum up to kTinySum is taken again in units of the largest gap. It then gives way
+// to the root itself, negated so that Op::root can tell.
+template <class T>
+constexpr T kTinySum = sizeof(T) == 4 ? 0x1p-110 : 0x1p-960;
+
+struct RelativeGap : SumFold {
+  double power, largest;
+
+  template <class T>
+  RS_INLINE void step(T* sums, T x, T y) const {
+    sums[0] += static_cast<T>(__builtin_pow(abs(x - y) / largest, power));
+  }
+  template <class T>
+  RS_INLINE T negated_root(T sum) const {
+    return static_cast<T>(-largest * __builtin_pow(sum, 1 / power));
+  }
+};
+
 struct PartsFold : SumFold {
   static constexpr int outputs = 3, rows = kRegisters == 32 ? 4 : 3;
 };
 
+// Σxy, Σmax(x - y, 0)² and Σmax(y - x, 0)².
 struct VectorParts : PartsFold {
   template <class V>
   RS_INLINE static void step(V* sums, V x, V y) {
@@ -129,6 +158,18 @@ struct VectorParts : PartsFold {
   }
 };
 
+// Σmin(x, y), Σmax(x - y, 0) and Σmax(y - x, 0).
+struct BoundedParts : PartsFold {
+  template <class V>
+  RS_INLINE static void step(V* sums, V x, V y) {
+    const V common = min(x, y);
+    sums[0] = accumulate(sums[0], common);
+    sums[1] = accumulate(sums[1], x - common);
+    sums[2] = accumulate(sums[2], y - common);
+  }
+};
+
+// Σmin(x, y), Σmin(x, 1 - y) and Σmin(1 - x, y).
 struct FuzzyParts : PartsFold {
   template <class V>
   RS_INLINE static void step(V* sums, V x, V y) {
@@ -138,19 +179,35 @@ struct FuzzyParts : PartsFold {
   }
 };
 
+template <class Use>
+RS_INLINE void with_gap(double power, Use use) {
+  if (power == 1) return use(AbsoluteGap{});
+  if (power == 2) return use(SquaredGap{});
+  if (power == 3) return use(CubedGap{});
+  if (power == kInfinity<double>) return use(LargestGap{});
+  const int halves = static_cast<int>(2 * power);
+  use(PowerGap{{}, power, halves == 2 * power ? halves : 0});
+}
+
 // Calls use(fold) with the fold that `spec` names.
 template <class Use>
 RS_INLINE void with_fold(FoldSpec spec, Use use) {
-  if (spec.kind == FoldKind::dot) return use(Dot{});
-  if (spec.kind == FoldKind::minimum) return use(Minimum{});
-  if (spec.kind == FoldKind::vector_parts) return use(VectorParts{});
-  if (spec.kind == FoldKind::fuzzy_parts) return use(FuzzyParts{});
-  if (spec.power == 1) return use(AbsoluteGap{});
-  if (spec.power == 2) return use(SquaredGap{});
-  if (spec.power == 3) return use(CubedGap{});
-  if (spec.power == kInfinity<double>) return use(LargestGap{});
-  const int halves = static_cast<int>(2 * spec.power);
-  use(PowerGap{{}, spec.power, halves == 2 * spec.power ? halves : 0});
+  switch (spec.kind) {
+    case FoldKind::dot:
+      return use(Dot{});
+    case FoldKind::minimum:
+      return use(Minimum{});
+    case FoldKind::gap:
+    case FoldKind::norm:
+      return with_gap(spec.power, use);
+    case FoldKind::vector_parts:
+      return use(VectorParts{});
+    case FoldKind::bounded_parts:
+      return use(BoundedParts{});
+    case FoldKind::fuzzy_parts:
+      return use(FuzzyParts{});
+  }
+  __builtin_unreachable();
 }
 
 }  // namespace rs::RS_ISA

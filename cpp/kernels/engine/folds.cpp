@@ -6,13 +6,55 @@
 namespace rs::RS_ISA {
 namespace {
 
+FoldSpec describe(FoldKind kind, double power) {
+  FoldSpec spec{kind, {}, power};
+  with_fold(spec,
+            [&](auto fold) { spec.traits = {fold.outputs, fold.shared_only, fold.additive}; });
+  return spec;
+}
+
+// What stands for the tiny sum of a norm, for a row y whose features are `y_stride` apart.
+template <class T>
+T tiny_norm(RelativeGap fold, const T* x, const T* y, Index y_stride, Index features) {
+  T sum = 0;
+  for (Index k = 0; k < features; ++k) fold.step(&sum, x[k], y[k * y_stride]);
+  return fold.negated_root(sum);
+}
+
+template <class T>
+void rescue_tile(double power, Matrix<const T> x, const T* panels, Index count, T* out,
+                 Index out_stride) {
+  constexpr Index panel = kPanelBytes / sizeof(T);
+  for (Index i = 0; i < x.rows; ++i, out += out_stride) {
+    for (Index j = 0; j < count; j += kLanes<T>) {
+      unsigned tiny = lanes_at_least(splat(kTinySum<T>), load(out + j));
+      if (!tiny) [[likely]]
+        continue;
+      const Index start = j / panel * panel, width = lesser(panel, count - start);
+      const T* const y = panels + start * x.columns + (j - start);
+      Vec<T> largest{};
+      for (Index k = 0; k < x.columns; ++k) {
+        LargestGap::step(&largest, splat(x[i][k]), load(y + k * width));
+      }
+      // Equal rows, the usual cause, keep their 0.
+      tiny &=
+          ~lanes_at_least(Vec<T>{}, largest) & ((1u << lesser<Index>(kLanes<T>, count - j)) - 1);
+      for (; tiny; tiny &= tiny - 1) {
+        const int lane = __builtin_ctz(tiny);
+        out[j + lane] = tiny_norm({{}, power, largest[lane]}, x[i], y + lane, width, x.columns);
+      }
+    }
+  }
+}
+
 template <class T>
 void tile(FoldSpec spec, Matrix<const T> x, const T* panels, Index count, T* const* out,
           Index out_stride) {
   with_fold(spec, [&](auto fold) { fold_tile(fold, x, panels, count, out, out_stride); });
+  if (spec.kind == FoldKind::norm) rescue_tile(spec.power, x, panels, count, out[0], out_stride);
 }
 
-// Σxy, and Σd|d| of the gaps d, which is x's excess less y's.
+// Σxy, and the lean Σd|d| of the gaps d = x - y, which is x's excess less y's.
 struct DotAndLean : SumFold {
   static constexpr int outputs = 2, rows = kRegisters == 32 ? 6 : 4;
   template <class V>
@@ -23,7 +65,8 @@ struct DotAndLean : SumFold {
   }
 };
 
-// Turns the lean of one row into the two excesses. Returns whether some pair's are too small.
+// Turns one row's leans into the two excesses, whose sum is Σx² + Σy² - 2Σxy. Marks with -1 the
+// pairs at which that cancels, and returns whether there are any.
 template <class T>
 RS_INLINE bool split_lean(T x_squares, const T* y_squares, Index count, const T* dots, T* x_only,
                           T* y_only) {
@@ -106,11 +149,6 @@ void totals_of(Fold fold, Matrix<const T> a, Matrix<const T> b, T* const* out) {
   }
 }
 
-template <class T>
-void totals(FoldSpec spec, Matrix<const T> a, Matrix<const T> b, T* const* out) {
-  with_fold(spec, [&](auto fold) { totals_of(fold, a, b, out); });
-}
-
 template <class T, class Fold>
 void rowwise_of(Fold fold, Matrix<const T> a, Matrix<const T> b, T* const* out) {
   constexpr int lanes = kLanes<T>, chains = 4;
@@ -136,12 +174,29 @@ void rowwise_of(Fold fold, Matrix<const T> a, Matrix<const T> b, T* const* out) 
 }
 
 template <class T>
-void rowwise(FoldSpec spec, Matrix<const T> a, Matrix<const T> b, T* const* out) {
-  with_fold(spec, [&](auto fold) { rowwise_of(fold, a, b, out); });
+void rescue_rows(double power, Matrix<const T> a, Matrix<const T> b, T* out) {
+  for (Index i = 0; i < a.rows; ++i) {
+    if (out[i] > kTinySum<T>) continue;
+    T* const largest = out + i;
+    rowwise_of(LargestGap{}, a.band(i, 1), b.band(i, 1), &largest);
+    if (*largest > 0) out[i] = tiny_norm({{}, power, *largest}, a[i], b[i], 1, a.columns);
+  }
 }
 
 template <class T>
-constexpr FoldKernelsOf<T> kernels{tile<T>, vector_parts<T>, totals<T>, rowwise<T>};
+void totals(FoldSpec spec, Matrix<const T> a, Matrix<const T> b, T* const* out) {
+  with_fold(spec, [&](auto fold) { totals_of(fold, a, b, out); });
+  if (spec.kind == FoldKind::norm) rescue_rows(spec.power, a, b, out[0]);
+}
+
+template <class T>
+void rowwise(FoldSpec spec, Matrix<const T> a, Matrix<const T> b, T* const* out) {
+  with_fold(spec, [&](auto fold) { rowwise_of(fold, a, b, out); });
+  if (spec.kind == FoldKind::norm) rescue_rows(spec.power, a, b, out[0]);
+}
+
+template <class T>
+constexpr FoldKernelsOf<T> kernels{describe, tile<T>, vector_parts<T>, totals<T>, rowwise<T>};
 
 }  // namespace
 

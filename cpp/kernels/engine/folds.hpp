@@ -7,24 +7,39 @@
 
 namespace rs {
 
-// dot: Σxy. minimum: Σmin(x, y). gap: Σ|x - y|^power, or the largest gap if the power is infinite.
-// vector_parts: Σxy, Σmax(x - y, 0)², Σmax(y - x, 0)².
-// fuzzy_parts: Σmin(x, y), Σmin(x, 1 - y), Σmin(1 - x, y).
-enum class FoldKind { dot, minimum, gap, vector_parts, fuzzy_parts };
+// Each names a struct of fold_steps.hpp, which says what it sums.
+enum class FoldKind : std::uint8_t {
+  dot,
+  minimum,
+  gap,
+  norm,
+  vector_parts,
+  bounded_parts,
+  fuzzy_parts
+};
 
 constexpr int kMostOutputs = 3;
 
+// What a fold's struct declares, for code that is not compiled for each instruction set.
+struct FoldTraits {
+  std::uint8_t outputs;
+  bool shared_only, additive;
+};
+
 struct FoldSpec {
   FoldKind kind;
+  FoldTraits traits;
   double power;
 
-  RS_INLINE int outputs() const { return kind > FoldKind::gap ? kMostOutputs : 1; }
-  RS_INLINE bool shared_only() const { return kind < FoldKind::gap; }
+  RS_INLINE int outputs() const { return traits.outputs; }
+  RS_INLINE bool shared_only() const { return traits.shared_only; }
+  RS_INLINE bool additive() const { return traits.additive; }
 };
 
 // Each kernel writes out[output][...], which must have room for whole vectors.
 template <class T>
 struct FoldKernelsOf {
+  FoldSpec (*describe)(FoldKind, double power);
   // Every row of x with `count` packed rows.
   void (*tile)(FoldSpec, Matrix<const T> x, const T* panels, Index count, T* const* out,
                Index out_stride);

@@ -26,9 +26,12 @@ struct Pass {
 };
 
 template <class T>
-Failure first_outside(Slot<T> slot, Index count, T least, T greatest) {
+Failure first_outside(Slot<T> slot, Index count, double least, double greatest) {
   constexpr T rounding = sizeof(T) == 4 ? 1e-5 : 1e-12;
-  const Vec<T> below = splat(least - rounding), above = splat(greatest + rounding);
+  const Vec<T> below = splat(static_cast<T>(least) - rounding);
+  // Nothing is at least NaN, so a range without a top admits infinity itself.
+  const Vec<T> above = splat<T>(
+      greatest == kInfinity<double> ? __builtin_nan("") : static_cast<T>(greatest) + rounding);
   for (Index i = 0; i < count; i += kLanes<T>) {
     const Vec<T> v = load(slot.data + i * slot.step);
     const unsigned lanes = lanes_at_least(below, v) | lanes_at_least(v, above);
@@ -37,6 +40,17 @@ Failure first_outside(Slot<T> slot, Index count, T least, T greatest) {
     }
   }
   return {};
+}
+
+// The whole number nearest to `guess` if its square is exactly ab, and else 0.
+template <class V>
+RS_INLINE V whole_root(V guess, V a, V b) {
+  using T = Element<V>;
+  constexpr T all_whole = Index{1} << FloatLayout<T>::mantissa_bits;
+  const V root = guess < all_whole ? (guess + all_whole) - all_whole : guess;
+  const V square = root * root, product = a * b;
+  const auto same_remainder = fma(root, root, -square) == fma(a, b, -product);
+  return ((square == product) & same_remainder) ? root : V{};
 }
 
 template <class T>
@@ -49,6 +63,10 @@ void execute(const Instruction& instruction, const Pass<T> each) {
   const auto ratio = [&](V common, V x_only, V y_only) {
     const V shared = p * common;
     return resolved(shared / (shared + (q * x_only + r * y_only)), x_only + y_only);
+  };
+  const auto rest = [&](V common, V x_only, V y_only) {
+    const V apart = q * x_only + r * y_only, v = apart / (p * common + apart);
+    return v == v ? v : x_only + y_only == 0 ? zero : one;
   };
   switch (instruction.op) {
     case Op::copy:
@@ -81,10 +99,34 @@ void execute(const Instruction& instruction, const Pass<T> each) {
       return each([&](V a, V b, V) { return a == b ? one : zero; });
     case Op::where:
       return each([](V a, V b, V c) { return a != 0 ? b : c; });
+    case Op::root:
+      if (instruction.parameters[0] == 0.5) {
+        return each([](V a, V, V) { return a < 0 ? -a : sqrt(a); });
+      }
+      return each([&](V a, V, V) { return a < 0 ? -a : pow(a, p); });
+    case Op::fraction:
+      return each([&, offset = p / r](V a, V b, V) {
+        return ((a == 0) & (abs(b) > 0)) ? offset : (p * b + q * a) / (r * b);
+      });
+    case Op::fraction_root:
+      return each([](V a, V b, V) {
+        const V root = sqrt(a / b), top = whole_root(root * abs(b), a, b);
+        return any(top > 0) ? (top > 0 ? top / abs(b) : root) : root;
+      });
+    case Op::whole_root:
+      return each([](V a, V b, V) { return whole_root(sqrt(a * b), a, b); });
     case Op::ratio:
       return each(ratio);
     case Op::ratio_of_totals:
       return each([&](V a, V b, V c) { return ratio(a, b - a, c - a); });
+    case Op::rest:
+      return each(rest);
+    case Op::rest_of_totals:
+      return each([&](V a, V b, V c) { return rest(a, b - a, c - a); });
+    case Op::ratio_top:
+      return each([&](V a, V b, V c) { return a + b + c == 0 ? one : p * a; });
+    case Op::ratio_bottom:
+      return each([&](V a, V b, V c) { return max(p * a + (q * b + r * c), one); });
     case Op::cosine:
       return each(
           [&](V a, V b, V c) { return resolved(clamp(a / sqrt(b * c), -one, one), b + c); });

@@ -23,8 +23,16 @@ enum class Op {
   less,             // 1 or 0
   equal,            // 1 or 0
   where,            // b where a is not 0, else c
+  root,             // a^p of a norm (see fold_steps.hpp)
+  fraction,         // p/r + (q/r)(a/b), rounded once if all are whole numbers
+  fraction_root,    // sqrt(a/b) of whole numbers, rounded once if it is a fraction
+  whole_root,       // sqrt(ab) if that is a whole number, else 0
   ratio,            // pa / (pa + (qb + rc)); 0/0 is 1 if b and c are 0, else 0
   ratio_of_totals,  // the ratio of a, b - a and c - a
+  rest,             // 1 - ratio, as (qb + rc) / (pa + (qb + rc))
+  rest_of_totals,   // the rest of a, b - a and c - a
+  ratio_top,        // the numerator of a ratio of whole numbers, which is 1 if all three are 0
+  ratio_bottom,     // its denominator, which is 1 in place of 0
   cosine,           // a / sqrt(bc) in [-1, 1]; 0/0 is 1 if b and c are 0, else 0
   resolve,          // a; where it is NaN, p if b is 0, else q
   clamp,            // a, held in [p, q]

@@ -5,24 +5,33 @@
 namespace rs::RS_ISA {
 namespace {
 
+template <class T, class Fold>
+RS_INLINE void merge_by(Fold fold, SparseRow<T> a, SparseRow<T> b, T* out) {
+  T sums[Fold::outputs]{};
+  Index i = 0, j = 0;
+  if (a.indices == b.indices && a.size == b.size) {
+    for (; i < a.size; ++i, ++j) fold.step(sums, a.values[i], b.values[i]);
+  }
+  while (i < a.size && j < b.size) {
+    const bool in_a = a.indices[i] <= b.indices[j], in_b = b.indices[j] <= a.indices[i];
+    fold.step(sums, a.values[i] * in_a, b.values[j] * in_b);
+    i += in_a;
+    j += in_b;
+  }
+  for (; i < a.size; ++i) fold.step(sums, a.values[i], T{});
+  for (; j < b.size; ++j) fold.step(sums, T{}, b.values[j]);
+  for (int o = 0; o < Fold::outputs; ++o) out[o] = sums[o];
+}
+
 template <class T>
 void merge(FoldSpec spec, SparseRow<T> a, SparseRow<T> b, T* out) {
-  with_fold(spec, [&](auto fold) {
-    T sums[fold.outputs]{};
-    Index i = 0, j = 0;
-    if (a.indices == b.indices && a.size == b.size) {
-      for (; i < a.size; ++i, ++j) fold.step(sums, a.values[i], b.values[i]);
-    }
-    while (i < a.size && j < b.size) {
-      const bool in_a = a.indices[i] <= b.indices[j], in_b = b.indices[j] <= a.indices[i];
-      fold.step(sums, a.values[i] * in_a, b.values[j] * in_b);
-      i += in_a;
-      j += in_b;
-    }
-    for (; i < a.size; ++i) fold.step(sums, a.values[i], T{});
-    for (; j < b.size; ++j) fold.step(sums, T{}, b.values[j]);
-    for (int o = 0; o < fold.outputs; ++o) out[o] = sums[o];
-  });
+  with_fold(spec, [&](auto fold) { merge_by(fold, a, b, out); });
+  if (spec.kind != FoldKind::norm || *out > kTinySum<T>) return;
+  merge_by(LargestGap{}, a, b, out);
+  if (*out == 0) return;
+  const RelativeGap relative{{}, spec.power, *out};
+  merge_by(relative, a, b, out);
+  *out = relative.negated_root(*out);
 }
 
 template <class T, class Fold>
@@ -81,22 +90,21 @@ Index complete(FoldSpec spec, const T* x_alone, const T* const* y_alone, T* cons
                Index count, std::int32_t* cancelled) {
   // A difference below this share of its terms has lost too many digits.
   constexpr T least_share = sizeof(T) == 4 ? 1.0 / 16 : 1.0 / 512;
-  const bool additive = spec.power != kInfinity<double>;
+  const bool additive = spec.additive(), norm = spec.kind == FoldKind::norm;
   const int outputs = spec.outputs();
   Index found = 0;
   for (Index i = 0; i < count; i += kLanes<T>) {
     const Index width = lesser<Index>(kLanes<T>, count - i);
-    Vec<T> gaps{}, terms{}, taken{};
+    unsigned lanes = 0;
     for (int o = 0; o < outputs; ++o) {
-      const Vec<T> x = splat(x_alone[o]), y = load(y_alone[o] + i);
-      taken = load(shared[o] + i);
+      const Vec<T> x = splat(x_alone[o]), y = load(y_alone[o] + i), taken = load(shared[o] + i);
       const Vec<T> sum = additive ? max((x + y) - taken, Vec<T>{}) : max(x, y);
       store_first(shared[o] + i, sum, width);
-      if (o > 0 || outputs == 1) gaps += sum;
-      terms += x + y;
+      lanes |= additive ? ~lanes_at_least(sum, (x + y) * least_share)
+                        : lanes_at_least(taken, splat<T>(1));
+      // A tiny row's norm is a negated root, which cannot be added to.
+      if (norm) lanes |= ~lanes_at_least(min(x, y), Vec<T>{});
     }
-    unsigned lanes =
-        additive ? ~lanes_at_least(gaps, terms * least_share) : lanes_at_least(taken, splat<T>(1));
     for (lanes &= (1u << width) - 1; lanes; lanes &= lanes - 1) {
       cancelled[found++] = static_cast<std::int32_t>(i + __builtin_ctz(lanes));
     }

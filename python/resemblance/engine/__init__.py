@@ -1,12 +1,14 @@
 """The pairwise engine: rows -> pack -> fold on a tile -> formula -> sink."""
 
-from ._bare import BareMeasure
-from ._bits import Bits
+from ._bare import KINDS, BareMeasure
+from ._bits import BINARY_REASON, Bits
 from ._calls import nearest, paired, pairs, pairwise
 from ._index import Index
 from ._results import Neighbors, Pairs
 
 __all__ = [
+    "BINARY_REASON",
+    "KINDS",
     "BareMeasure",
     "Bits",
     "Index",

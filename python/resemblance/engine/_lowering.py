@@ -1,15 +1,24 @@
 """A formula's sums, rewritten as the folds that the kernels have for one layout.
 
-Complements are worked out by algebra wherever bit or sparse rows could not hold them.
+Bit rows and sparse rows cannot hold a complement, so a sum over one is put together from sums over
+the rows themselves. Only exact counts are ever subtracted.
 """
 
 import math
+from functools import reduce
+from operator import add
 from typing import NamedTuple
 
-from .._inputs import Array
-from ._views import Labels, ResolvedView
-from .formula import Node, Row, View, clamp, constant, is_zero, map_leaves, where
-from .steps import COMPLEMENT, Map, Reflect, Require, Scale, Take
+from .._core.formula import FoldKind
+from ._views import Names, ResolvedView, Weights
+from .folds import FOLDS, Fold
+from .formula import Node, Row, View, clamp, constant, rewrite, variable, where
+from .steps import COMPLEMENT, Map, Reflect, Require, Take
+
+# Of a sparse row: 1 at its entries, and the complement of those entries alone.
+_SUPPORT = Map(where(variable(0), 1, 0))
+_OWN_COMPLEMENT = Map(where(variable(0), 1 - variable(0), 0))
+_MEMBERSHIPS = Require("sparse rows are negated only from 0 to 1; pass dense rows", 0, 1)
 
 
 class Operand(NamedTuple):
@@ -20,133 +29,51 @@ class Operand(NamedTuple):
 
 
 class Call(NamedTuple):
-    """A fold of cpp/kernels/engine/folds.hpp."""
+    """One run of a kernel over the features of two operands."""
 
-    kind: str
+    kernel: FoldKind
     power: float
     left: Operand
     right: Operand
 
 
-def _leaf(
-    kind: str, a: Row, b: Row, power: float = 0, output: int = 0, packed: bool = False
-) -> Node:
-    """Its parameters are "pair" or a total's side, the call, and which of the call's outputs."""
-    if a.side > b.side:
-        a, b, output = b, a, -output % 3
-    call = Call(kind, power, Operand(a.view, packed), Operand(b.view, packed))
-    return Node("fold", params=(a.side if a.side == b.side else "pair", call, output))
+class Leaf(NamedTuple):
+    """The parameters of a "fold" node. Its `role` is "pair", or the side of a total."""
+
+    role: str
+    call: Call
+    output: int
+    fold: Fold
 
 
-def _split(row: Row) -> tuple[Row, bool]:
-    """The row before a final complement, and whether there is one."""
-    flipped = row.view[-1:] == (COMPLEMENT,)
-    return Row(row.side, row.view[: len(row.view) - flipped]), flipped
+def leaf_of(node: Node) -> Leaf:
+    return Leaf(*node.params)
 
 
-def _flipped(row: Row) -> Row:
-    before, flipped = _split(row)
-    return before if flipped else row.then(COMPLEMENT)
+def _leaf(kind: str, a: Row, b: Row, power: float = 0, *, packed: bool = False) -> Node:
+    fold = FOLDS[kind]
+    output, backward_output = fold.outputs
+    if (a.side, b.side) == ("y", "x"):
+        a, b, output = b, a, backward_output
+    call = Call(fold.kernel, power, Operand(a.view, packed), Operand(b.view, packed))
+    return Node("fold", params=Leaf(a.side if a.side == b.side else "pair", call, output, fold))
 
 
-def _by_algebra(a: Row, b: Row, whole: float, shared: Node, sizes: tuple[Node, Node]) -> Node:
-    """A sum over possibly complemented rows, from the same sum over the plain ones."""
-    flips = _split(a)[1], _split(b)[1]
-    if all(flips):
-        return (whole - (sizes[0] + sizes[1])) + shared
-    return sizes[flips.index(False)] - shared if any(flips) else shared
+def _is_complement(row: Row) -> bool:
+    return row.view[-1:] == (COMPLEMENT,)
 
 
-class Lowering:
-    """`layout` is "dense", "bits", "sparse", or "vector" for dense rows that are never packed."""
-
-    def __init__(self, layout: str, width: int, labels: Labels) -> None:
-        self.checks: dict[tuple[View, Require], None] = {}
-        self.counts_only = True
-        self._layout, self._width, self._labels = layout, width, labels
-        self._views: dict[View, ResolvedView] = {}
-
-    def __call__(self, formula: Node) -> Node:
-        return map_leaves(formula, self._lower)
-
-    def _resolved(self, row: Row) -> ResolvedView:
-        if row.view not in self._views:
-            self._views[row.view] = ResolvedView(row.view, self._width, self._labels)
-            self.checks |= dict.fromkeys(self._views[row.view].checks)
-        return self._views[row.view]
-
-    def _lower(self, leaf: Node) -> Node:
-        if leaf.op == "constant":
-            return leaf
-        view = self._resolved(leaf.params[-1])
-        weights, width = view.weights, view.width
-        if leaf.op == "width":
-            return constant(width if weights is None else weights.sum())
-        kind, power = leaf.params[:2]
-        a, b = (Row(row.side, self._resolved(row).steps) for row in leaf.params[2:])
-        if self._layout == "bits" and weights is None:
-            p, q = _as_bits(a), _as_bits(b)
-            if p and q:
-                return self._of_bits(kind, power, p, q, width)
-        if kind == "count":
-            # Sets that a function makes of numbers depend on every digit of those.
-            self.counts_only &= not any(isinstance(step, Map) for step in a.view + b.view)
-            return self._count(a, b, width, weights)
-        self.counts_only = False
-        return self._of_numbers(kind, power, a, b, width, weights)
-
-    def _of_bits(self, kind: str, power: float, a: Row, b: Row, width: int) -> Node:
-        if kind not in ("gap", "excess"):
-            return self._count(a, b, width)
-        excess = self._count(a, _flipped(b), width)
-        if kind == "excess":
-            return excess
-        gaps = excess + self._count(_flipped(a), b, width)
-        return Node("minimum", gaps, 1) if power == math.inf else gaps
-
-    def _count(self, a: Row, b: Row, width: int, weights: Array | None = None) -> Node:
-        packed = weights is None and self._layout in ("dense", "bits")
-        p, q = (_weighted(_split(row)[0], weights, 1) for row in (a, b))
-        shared, *sizes = (
-            _leaf("minimum", *rows, packed=packed) for rows in ((p, q), (p, p), (q, q))
-        )
-        whole = width if weights is None else weights.sum()
-        count = _by_algebra(a, b, whole, shared, (sizes[0], sizes[1]))
-        if weights is None or not (_split(a)[1] and _split(b)[1]):
-            return count
-        # Rounding must not leave a weight where there is no feature.
-        return where(is_zero(self._count(a, b, width)), 0, clamp(count, 0, math.inf))
-
-    def _of_numbers(
-        self, kind: str, power: float, a: Row, b: Row, width: int, weights: Array | None
-    ) -> Node:
-        reflected = a.view and a.view[-1:] == b.view[-1:] and isinstance(a.view[-1], Reflect)
-        if reflected and kind in ("gap", "excess"):
-            a, b = Row(b.side, b.view[:-1]), Row(a.side, a.view[:-1])
-        (p, a_flipped), (q, b_flipped) = _split(a), _split(b)
-        if kind == "minimum" and a_flipped != b_flipped and weights is None:
-            return _leaf("fuzzy_parts", p, q, output=2 if a_flipped else 1)
-        if self._layout == "sparse" and (
-            (kind == "dot" and (a_flipped or b_flipped))
-            or (kind == "minimum" and a_flipped and b_flipped)
-        ):
-            shared = self._of_numbers(kind, power, p, q, width, weights)
-            x_size, y_size = (self._of_numbers("minimum", 0, r, r, width, weights) for r in (p, q))
-            whole = width if weights is None else weights.sum()
-            result = clamp(_by_algebra(a, b, whole, shared, (x_size, y_size)), 0, math.inf)
-            # Rounding must leave nothing of a row of ones, whose complement is empty.
-            for row in [p] * a_flipped + [q] * b_flipped if weights is not None else []:
-                result = where(Node("equal", _leaf("minimum", row, row), width), 0, result)
-            return result
-        degree = {"minimum": 1, "gap": power}.get(kind, 2)
-        a, b = _weighted(a, weights, degree), _weighted(b, weights, degree)
-        return (
-            _leaf("vector_parts", a, b, output=1) if kind == "excess" else _leaf(kind, a, b, power)
-        )
+def _plain(row: Row) -> Row:
+    """The row before a final complement."""
+    return Row(row.side, row.view[:-1]) if _is_complement(row) else row
 
 
-def _weighted(row: Row, weights: Array | None, degree: float) -> Row:
-    return row if weights is None else row.then(Scale(tuple(weights ** (1 / degree))))
+def _complement(row: Row) -> Row:
+    return _plain(row) if _is_complement(row) else row.then(COMPLEMENT)
+
+
+def _weighted(row: Row, weights: Weights | None, degree: float = 1) -> Row:
+    return row.then(weights.as_step(degree)) if weights else row
 
 
 def _as_bits(row: Row) -> Row | None:
@@ -154,7 +81,163 @@ def _as_bits(row: Row) -> Row | None:
     result = Row(row.side, tuple(step for step in row.view if isinstance(step, Take)))
     for step in row.view:
         if step == COMPLEMENT:
-            result = _flipped(result)
+            result = _complement(result)
         elif not (isinstance(step, Take) or step.keeps_bits):
             return None
     return result
+
+
+def _as_norm(node: Node) -> Node:
+    """The p-th root of a sum of gaps to the power p, as a fold that cannot underflow."""
+    if node.op == "sqrt":
+        exponent = 0.5
+    elif node.op == "power" and node.args[1].op == "constant":
+        exponent = node.args[1].params[0]
+    else:
+        return node
+    base = node.args[0]
+    if base.op == "checked" and base.params == (0, math.inf):
+        base = base.args[0]
+    if base.op != "fold":
+        return node
+    leaf = leaf_of(base)
+    if leaf.call.kernel != FoldKind.gap or exponent != 1 / leaf.call.power:
+        return node
+    norm = leaf._replace(call=leaf.call._replace(kernel=FoldKind.norm))
+    return Node("root", Node("fold", params=norm), params=(exponent,))
+
+
+class Lowering:
+    """`layout` is "dense", "bits", "sparse", or "vector" for dense rows that are never packed.
+
+    Attributes
+    ----------
+    checks
+        What the rows must satisfy, each after a view.
+    counts
+        The nodes that are whole numbers, each with the most that it can be.
+    counts_only
+        Whether the scores depend on nothing but which values are 0.
+    needs_doubles
+        Whether some count has weights that only doubles add exactly.
+    """
+
+    def __init__(self, layout: str, width: int, names: Names) -> None:
+        self.checks: dict[tuple[View, Require], None] = {}
+        self.counts: dict[Node, float] = {}
+        self.counts_only = True
+        self.needs_doubles = False
+        self._layout, self._width, self._names = layout, width, names
+        self._views: dict[View, ResolvedView] = {}
+
+    def __call__(self, formula: Node) -> Node:
+        return rewrite(formula, self._lower)
+
+    def _resolved(self, row: Row) -> ResolvedView:
+        if row.view not in self._views:
+            view = ResolvedView(row.view, self._width, self._names, sparse=self._layout == "sparse")
+            self._views[row.view] = view
+            self.checks |= dict.fromkeys(view.checks)
+        return self._views[row.view]
+
+    def _lower(self, node: Node) -> Node:
+        if node.op == "width":
+            return self._whole(self._resolved(*node.params))
+        if node.op != "sum":
+            return _as_norm(node)
+        kind, power, left, right = node.params
+        columns = self._resolved(right)
+        a, b = (Row(row.side, self._resolved(row).steps) for row in (left, right))
+        if self._layout == "bits" and not columns.weights:
+            p, q = _as_bits(a), _as_bits(b)
+            if p and q:
+                return self._of_bits(FOLDS[kind], power, p, q, columns)
+        if kind == "count":
+            # Sets that a function makes of numbers depend on every digit of those.
+            self.counts_only &= not any(isinstance(step, Map) for step in a.view + b.view)
+            return self._count(a, b, columns)
+        self.counts_only = False
+        return self._of_numbers(kind, power, a, b, columns)
+
+    def _whole(self, columns: ResolvedView) -> Node:
+        """The weight of all features; for sets, exactly the count of a full row."""
+        if not (weights := columns.weights):
+            return constant(columns.width)
+        if not any(rule.binary for _, rule in columns.checks):
+            return constant(weights.total)
+        if whole := weights.as_whole_numbers():
+            return constant(whole[0].total) / whole[1]
+        return reduce(add, (constant(part.total) for part in weights.in_exact_parts()))
+
+    def _of_bits(self, fold: Fold, power: float, a: Row, b: Row, columns: ResolvedView) -> Node:
+        """Each cell of the 2x2 table, times the term of its features."""
+        cells = [
+            term * self._count(p, q, columns)
+            for x, p in ((1, a), (0, _complement(a)))
+            for y, q in ((1, b), (0, _complement(b)))
+            if (term := fold.term(x, y, power))
+        ]
+        total = reduce(add, cells)
+        return Node("minimum", total, 1) if power == math.inf else total
+
+    def _count(self, a: Row, b: Row, columns: ResolvedView) -> Node:
+        if not (weights := columns.weights):
+            count = self._cell(a, b, None, columns.width)
+            self.counts[count] = max(columns.width, 1)
+            return count
+        if whole := weights.as_whole_numbers():
+            weights, factor = whole
+            count = self._cell(a, b, weights, weights.total)
+            self.counts[count] = max(weights.total, 1)
+            self.needs_doubles |= weights.total > 2**23
+            return count / factor
+        self.needs_doubles = True
+        return reduce(add, (self._cell(a, b, w, w.total) for w in weights.in_exact_parts()))
+
+    def _cell(self, a: Row, b: Row, weights: Weights | None, whole: float) -> Node:
+        """A cell of the 2x2 table, from the plain rows' sizes and the count that they share."""
+        packed = not weights and self._layout in ("dense", "bits")
+        p, q = _weighted(_plain(a), weights), _weighted(_plain(b), weights)
+        shared, p_size, q_size = (
+            _leaf("count", *rows, packed=packed) for rows in ((p, q), (p, p), (q, q))
+        )
+        if _is_complement(a) and _is_complement(b):
+            return (whole - (p_size + q_size)) + shared
+        if _is_complement(a):
+            return q_size - shared
+        return p_size - shared if _is_complement(b) else shared
+
+    def _of_numbers(self, kind: str, power: float, a: Row, b: Row, columns: ResolvedView) -> Node:
+        fold, weights = FOLDS[kind], columns.weights
+        if fold.of_gaps and a.view[-1:] == b.view[-1:] != () and isinstance(a.view[-1], Reflect):
+            # (c - x) - (c - y) is y - x.
+            a, b = Row(b.side, b.view[:-1]), Row(a.side, a.view[:-1])
+        complements = _is_complement(a) + _is_complement(b)
+        if kind == "minimum" and complements == 1 and not weights:
+            inner, outer = (b, a) if _is_complement(a) else (a, b)
+            return _leaf("outside", inner, _plain(outer))
+        if self._layout == "sparse" and complements:
+            if kind in ("dot", "minimum"):
+                return self._of_sparse_complements(kind, a, b, columns)
+            if kind == "surplus":
+                size, common = (self._of_numbers("minimum", 0, a, row, columns) for row in (a, b))
+                return clamp(size - common, 0, math.inf)
+        degree = power if fold.degree is None else fold.degree
+        return _leaf(kind, _weighted(a, weights, degree), _weighted(b, weights, degree), power)
+
+    def _of_sparse_complements(self, kind: str, a: Row, b: Row, columns: ResolvedView) -> Node:
+        """A sum whose term is v for the values (v, 1), taken in parts that cannot cancel.
+
+        Where a row has no entry its complement is 1, so the term is the other row's value.
+        """
+        self.checks |= {(_plain(row).view, _MEMBERSHIPS): None for row in (a, b)}
+        p, q = (_plain(row).then(_OWN_COMPLEMENT) if _is_complement(row) else row for row in (a, b))
+        parts = [self._of_numbers(kind, 0, p, q, columns)]
+        absent = []
+        for row, other in ((a, q), (b, p)):
+            if _is_complement(row):
+                support = _plain(row).then(_SUPPORT)
+                parts.append(self._of_numbers("surplus", 0, other, support, columns))
+                absent.append(support.then(COMPLEMENT))
+        total = parts[0] + reduce(add, parts[1:])
+        return total + self._count(absent[0], absent[1], columns) if len(absent) == 2 else total

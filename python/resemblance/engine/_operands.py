@@ -112,7 +112,7 @@ class Side:
         except OutOfRange as error:
             raise ValueError(
                 f"the measure's transform of {self._rows.name} takes a root or a logarithm of "
-                f"{error.args[2]:g}"
+                f"{error.value:g}"
             ) from None
 
     def _survey(self, values: Any) -> tuple[float, float, float]:

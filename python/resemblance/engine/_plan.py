@@ -1,37 +1,43 @@
 """Everything that the engine needs to run a measure on tables of one layout and width."""
 
 import math
+from collections.abc import Iterable
 from functools import cached_property
 
 from .._core import formula as compiled
 from .._core import short_route
-from ._lowering import Call, Lowering, Operand
-from ._views import Labels
+from .._core.formula import FoldKind
+from ._fractions import RoundedOnce
+from ._lowering import Call, Leaf, Lowering, Operand, leaf_of
+from ._views import Names
 from .formula import Node, swapped, walk
 from .program import compile_program
-from .steps import Precentre, Require
+from .steps import Precentre, Require, ScaleColumns, Take
 
-# In the order of cpp/kernels/engine/folds.hpp.
-_KINDS = ("dot", "minimum", "gap", "vector_parts", "fuzzy_parts")
-# Folds whose first output is another fold.
-_WIDER = {"dot": "vector_parts", "minimum": "fuzzy_parts"}
-
-
-def _leaves(*roots: Node) -> list[Node]:
-    return [node for root in roots for node in walk(root) if node.op == "fold"]
+_LAST_EXACT_FLOAT = 2**24
+# Beyond this power of the rows' values, float32 leaves them too little range.
+_HIGHEST_FLOAT_DEGREE = 4
 
 
-def _distinct(calls: list[Call]) -> dict[Call, Call]:
-    """Maps each call to the one that is made for it."""
-    wider = {call: call._replace(kind=_WIDER.get(call.kind, "")) for call in calls}
-    return {call: wider[call] if wider[call] in wider else call for call in calls}
+def _leaves(*roots: Node) -> dict[Node, Leaf]:
+    return {node: leaf_of(node) for root in roots for node in walk(root) if node.op == "fold"}
+
+
+def _calls_made(leaves: Iterable[Leaf]) -> dict[Call, Call]:
+    """Maps each leaf's call to the one that is made for it, which may have more outputs."""
+    also_from = {leaf.call: leaf.fold.also_from for leaf in leaves}
+    made = {}
+    for call, kernels in also_from.items():
+        wider = (call._replace(kernel=kernel) for kernel in kernels)
+        made[call] = next((other for other in wider if other in also_from), call)
+    return made
 
 
 def _excesses_are_forgiving(root: Node) -> bool:
     """Whether excesses occur only in ratios that an error of the totals' rounding cannot sway."""
 
     def is_excess(node: Node) -> bool:
-        return node.op == "fold" and node.params[1].kind == "vector_parts"
+        return node.op == "fold" and leaf_of(node).call.kernel == FoldKind.vector_parts
 
     def forgives(node: Node) -> bool:
         return node.op == "ratio" and 32 * min(node.params) >= max(node.params)
@@ -40,66 +46,129 @@ def _excesses_are_forgiving(root: Node) -> bool:
     return not is_excess(root) and all(map(forgives, users))
 
 
-def _degree(root: Node) -> float:
-    """The highest power of the rows' values that arises anywhere in the formula."""
+def _weights_blur_gaps(leaf: Leaf) -> bool:
+    """Whether the rows are rounded by their weights before they are subtracted."""
+    steps = leaf.call.left.view + leaf.call.right.view
+    return leaf.fold.of_gaps and any(isinstance(s, ScaleColumns) and s.rounds for s in steps)
+
+
+def _degree(root: Node, *, within_norms: bool) -> float:
+    """The highest power of the rows' values that arises in the formula, and at least 1."""
     degrees: dict[Node, float] = {}
-    highest = 0.0
+    highest = 1.0
     for node in walk(root):
-        own = [degrees[arg] for arg in node.args]
-        if node.op == "fold":
-            call = node.params[1]
-            gap = call.power if call.power < math.inf else 1
-            degree = {"dot": 2, "vector_parts": 2, "gap": gap}.get(call.kind, 1)
-            own = [0 if call.left.packed else degree]
-        elif node.op in ("multiply", "cosine"):
-            own = [own[-2] + own[-1]]
-        highest = max([highest, *own])
-        if node.op in ("ratio", "cosine", "less", "equal", "exp", "log"):
-            own = []
-        elif node.op == "divide":
-            own = [abs(own[0] - own[1])]
-        elif node.op == "sqrt":
-            own = [own[0] / 2]
-        degrees[node] = max(own, default=0)
+        args = [degrees[arg] for arg in node.args]
+        match node.op:
+            case "fold":
+                leaf = leaf_of(node)
+                degree = leaf.call.power if leaf.fold.degree is None else leaf.fold.degree
+                if leaf.call.left.packed:
+                    degree = 0
+                elif degree == math.inf or (leaf.call.kernel == FoldKind.norm and not within_norms):
+                    degree = 1
+            case "multiply":
+                degree = args[0] + args[1]
+            case "divide":
+                degree = abs(args[0] - args[1])
+            case "sqrt":
+                degree = args[0] / 2
+            case "root":
+                degree = 1
+            case "power" if node.args[1].op == "constant":
+                degree = args[0] * node.args[1].params[0]
+            case "cosine":
+                highest, degree = max(highest, args[1] + args[2]), 0
+            case "ratio" | "less" | "equal" | "exp" | "log":
+                degree = 0
+            case _:
+                degree = max(args, default=0)
+        degrees[node], highest = degree, max(highest, degree)
     return highest
 
 
 class Plan:
+    """A formula as folds of operands, and a program over those.
+
+    Attributes
+    ----------
+    operands : list of Operand
+        What each side must hand to the compiled plan, in order.
+    checks : list of (view, Require)
+        What the rows must satisfy, each after its view.
+    counts_only : bool
+        Whether the scores depend on nothing but which values are 0.
+    fits_floats : bool
+        Whether the formula may run in float32.
+    """
+
     def __init__(
-        self, formula: Node, lower_is_better: bool, layout: str, width: int, labels: Labels
+        self, formula: Node, lower_is_better: bool, layout: str, width: int, names: Names
     ) -> None:
-        lower = Lowering(layout, width, labels)
         self.layout = layout
         self._lower_is_better = lower_is_better
-        self._formula = lower(formula)
-        self._symmetric = formula == swapped(formula)
-        self._folds = _distinct(
-            [n.params[1] for n in _leaves(self._formula) if n.params[0] == "pair"]
-        )
-        self._mirror = None if self._symmetric else self._usable(lower(swapped(formula)))
-        self._leaves = _leaves(self._formula, self._mirror or self._formula)
-        derivable = layout != "sparse" and _excesses_are_forgiving(self._formula)
+        self._symmetric = formula == (backward := swapped(formula))
+        lower = Lowering(layout, width, names)
+        forward = lower(formula)
+        self._folds = _calls_made(leaf for leaf in _leaves(forward).values() if leaf.role == "pair")
+        mirror = None if self._symmetric else self._usable(lower(backward))
+        self._leaves = _leaves(forward, mirror or forward)
+
+        forgiving = _excesses_are_forgiving(forward)
+        totals = (leaf for leaf in self._leaves.values() if leaf.role != "pair")
+        self._totals = _calls_made(totals)
+        # Excesses come sooner from each row's Σx², where the formula forgives the rounding.
         self._squares = {
-            call: call._replace(kind="dot")
+            call: call._replace(kernel=FoldKind.dot)
             for call in self._folds.values()
-            if derivable and call.kind == "vector_parts" and call.left == call.right
+            if call.kernel == FoldKind.vector_parts and call.left == call.right
+            if forgiving and layout != "sparse"
         }
-        totals = [node.params[1] for node in self._leaves if node.params[0] != "pair"]
-        self._totals = _distinct([*totals, *self._squares.values()])
+        self._totals |= {dot: self._totals.get(dot, dot) for dot in self._squares.values()}
+
         calls = [*self._folds.values(), *self._totals.values()]
-        self.operands: list[Operand] = list(dict.fromkeys(o for call in calls for o in call[2:]))
+        operands = (operand for call in calls for operand in (call.left, call.right))
+        self.operands: list[Operand] = list(dict.fromkeys(operands))
         self.checks = list(lower.checks)
         self.counts_only = lower.counts_only
-        self.degree = max(_degree(self._formula), 1)
+
+        round_once = RoundedOnce(lower.counts)
+        self._formula, self._mirror = round_once(forward), mirror and round_once(mirror)
+        self._degree = _degree(forward, within_norms=True)
+        self._underflow_degree = _degree(forward, within_norms=False)
+        blurred = any(
+            _weights_blur_gaps(leaf)
+            for leaf in self._leaves.values()
+            if not (forgiving and leaf.call.kernel == FoldKind.vector_parts)
+        )
+        self.fits_floats = (
+            not (lower.needs_doubles or blurred)
+            and round_once.largest_whole(self._formula) <= _LAST_EXACT_FLOAT
+            # The sum of two rows' sizes must be exact too.
+            and 2 * max(lower.counts.values(), default=0) <= _LAST_EXACT_FLOAT
+            and (self.counts_only or self._degree <= _HIGHEST_FLOAT_DEGREE)
+        )
 
     def _usable(self, mirror: Node) -> Node | None:
-        pairs = {node.params[1] for node in _leaves(mirror) if node.params[0] == "pair"}
+        """The formula from y to x, if it needs no further fold."""
+        pairs = {leaf.call for leaf in _leaves(mirror).values() if leaf.role == "pair"}
         return mirror if pairs <= self._folds.keys() else None
+
+    @cached_property
+    def columns(self) -> list[int] | None:
+        """The positions of the columns that the operands and checks read, or None for all."""
+        read: set[int] = set()
+        for view in [operand.view for operand in self.operands] + [v for v, _ in self.checks]:
+            if not (view and isinstance(view[0], Take)):
+                return None
+            read.update(view[0].positions)
+        return sorted(read)
 
     def safe_peaks(self, single: bool) -> tuple[float, float]:
         """The sizes that a row's largest value may have, if the sums are to stay in range."""
         lowest, highest = (-100, 84) if single else (-900, 900)
-        return 2 ** (lowest / self.degree) if self.degree > 1 else 0, 2 ** (highest / self.degree)
+        # A norm is rescued when it underflows, but doubles are the faster cure.
+        degree = self._degree if single else self._underflow_degree
+        return 2 ** (lowest / degree) if degree > 1 else 0, 2 ** (highest / self._degree)
 
     @cached_property
     def exact(self) -> compiled.Plan:
@@ -111,39 +180,42 @@ class Plan:
         return self._compile(rounded=True)
 
     def _compile(self, rounded: bool) -> compiled.Plan:
-        starts, count = {}, 0
+        # The program's leaves are the outputs of the folds, then of x's totals, then of y's.
+        starts: dict[tuple[str, Call], int] = {}
+        count = 0
         for role, calls in (("pair", self._folds), ("x", self._totals), ("y", self._totals)):
             for call in dict.fromkeys(calls.values()):
                 starts[role, call] = count
-                count += 3 if call.kind in _WIDER.values() else 1
+                count += compiled.outputs(call.kernel, call.power)
             starts |= {(role, call): starts[role, made] for call, made in calls.items()}
-        slots = {leaf: starts[leaf.params[:2]] + leaf.params[2] for leaf in self._leaves}
+        slots = {
+            node: starts[leaf.role, leaf.call] + leaf.output for node, leaf in self._leaves.items()
+        }
         first_total = min((at for (role, _), at in starts.items() if role == "x"), default=0)
         squares = {call: starts["x", dot] - first_total for call, dot in self._squares.items()}
 
         def program(formula: Node) -> compiled.Program:
             return compile_program(Node("single", formula) if rounded else formula, slots, count)
 
-        def numbered(calls: dict[Call, Call]) -> list[tuple[int, float, int, int, int]]:
-            number = self.operands.index
+        def fold_calls(calls: dict[Call, Call]) -> list[compiled.FoldCall]:
             return [
-                (
-                    _KINDS.index(call.kind),
-                    call.power,
-                    number(call.left),
-                    number(call.right),
-                    squares.get(call, -1),
+                compiled.FoldCall(
+                    kind=call.kernel,
+                    power=call.power,
+                    left=self.operands.index(call.left),
+                    right=self.operands.index(call.right),
+                    squares=squares.get(call),
                 )
                 for call in dict.fromkeys(calls.values())
             ]
 
         return compiled.Plan(
-            numbered(self._folds),
-            numbered(self._totals),
-            program(self._formula),
-            None if self._mirror is None else program(self._mirror),
-            self._symmetric,
-            self._lower_is_better,
+            folds=fold_calls(self._folds),
+            totals=fold_calls(self._totals),
+            program=program(self._formula),
+            mirror=program(self._mirror) if self._mirror else None,
+            symmetric=self._symmetric,
+            lower_is_better=self._lower_is_better,
         )
 
     @cached_property
@@ -160,7 +232,7 @@ class Plan:
         )
 
     def short_route(self, single: bool) -> short_route.Doubles | None:
-        if (rule := self.plain_range) is None or (single and self.degree > 4):
+        if (rule := self.plain_range) is None or (single and not self.fits_floats):
             return None
         least_peak, peak = self.safe_peaks(single)
         return (short_route.Floats if single else short_route.Doubles)(

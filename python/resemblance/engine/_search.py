@@ -80,7 +80,8 @@ class Search:
                 base.matrix([_band(operand, first, end) for operand in queries], block, part)
                 out[first:end] = as_result(block, setup)
         except OutOfRange as error:
-            raise range_error(OutOfRange(error.args[0] + first, *error.args[1:]), rows, y) from None
+            error.row += first
+            raise range_error(error, rows, y) from None
         return labelled(out, rows.index, y.index)
 
     def nearest(self, x: Rows | None, k: int, dtype: Any, job: Job) -> Neighbors:

@@ -77,15 +77,20 @@ def set_up(measure: BareMeasure, x: Rows, y: Rows, dtype: Any) -> Setup:
         result = FLOAT32 if x.single and y.single else FLOAT64
     else:
         result = result_type(dtype)
-    if plan.counts_only:
-        fits_floats = y.width <= 2**23
-    else:
-        fits_floats = plan.degree <= 4 and all(r.single or r.layout == "bits" for r in (x, y))
+    fits_floats = plan.fits_floats and (
+        plan.counts_only or all(r.single or r.layout == "bits" for r in (x, y))
+    )
     return Setup(plan, result if fits_floats else FLOAT64, result)
 
 
 def range_error(error: compiled.OutOfRange, x: Rows, y: Rows) -> ValueError:
-    row, column, value, least, greatest = error.args
+    row, column, value, least, greatest = (
+        error.row,
+        error.column,
+        error.value,
+        error.least,
+        error.greatest,
+    )
     pair = f"{place(x.name, [row], [x.index])} and {place(y.name, [column], [y.index])}"
     allowed = f"[{least:g}, {greatest:g}]" if greatest < 1e30 else f"[{least:g}, inf)"
     return ValueError(

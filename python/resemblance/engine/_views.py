@@ -1,90 +1,156 @@
 """A view as written, resolved for a table: plain steps, with checks and weights set apart."""
 
-from collections.abc import Hashable
-from dataclasses import replace
+from __future__ import annotations
+
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass, replace
 from typing import TypeAlias
 
 import numpy as np
 
-from .._inputs import Array
+from .._inputs import Array, Labels
 from .formula import View
-from .steps import COMPLEMENT, Reflect, Require, Rescale, Select, Step, Take, Weigh
+from .steps import COMPLEMENT, Reflect, Require, Rescale, ScaleColumns, Select, Step, Take, Weigh
 
-Labels: TypeAlias = tuple[Hashable, ...] | None
+Names: TypeAlias = tuple[Hashable, ...] | None
+
+
+@dataclass(frozen=True)
+class Weights:
+    """The weights of some of `width` columns, in order, and last the one that the others share."""
+
+    columns: Array
+    values: Array
+    width: int
+
+    @property
+    def total(self) -> float:
+        return float(self.values[:-1].sum() + self.values[-1] * (self.width - len(self.columns)))
+
+    def at(self, columns: Sequence[int] | Array) -> Array:
+        return self.as_step().factors_at(np.asarray(columns))
+
+    def as_step(self, degree: float = 1) -> ScaleColumns:
+        """The scaling of both rows that weighs a sum of this degree."""
+        factors = np.where(self.values > 0, self.values ** (1 / degree), 0).tolist()
+        return ScaleColumns(tuple(self.columns.tolist()), tuple(factors[:-1]), factors[-1])
+
+    def as_whole_numbers(self) -> tuple[Weights, int] | None:
+        """Weights with a few decimals, times the power of ten that clears those, and that power."""
+        for factor in (10**decimals for decimals in range(7)):
+            if self.total * factor < 2**52:
+                whole = np.round(self.values * factor)
+                if (whole / factor == self.values).all():
+                    return replace(self, values=whole), factor
+        return None
+
+    def in_exact_parts(self) -> list[Weights]:
+        """Weights that add up to these, each of so few digits that no sum of them is rounded."""
+        parts, rest = [], self
+        while (rest.values > 2.0**-40 * self.values).any():
+            unit = 2 * np.spacing(rest.total)
+            parts.append(replace(self, values=np.floor(rest.values / unit) * unit))
+            rest = replace(self, values=rest.values - parts[-1].values)
+            if not parts[-1].values.any():
+                break
+        return parts
+
+
+def _listed(values: Array, columns: Array, width: int) -> Weights:
+    return Weights(columns, np.append(values, float(len(columns) < width)), width)
+
+
+def _with_take(view: View, positions: list[int]) -> View:
+    """Columns are chosen before the last steps that treat each value alone."""
+    at = len(view)
+    while at and (view[at - 1].elementwise or view[at - 1].optional):
+        at -= 1
+    before, after = view[:at], view[at:]
+    if before and isinstance(earlier := before[-1], Take):
+        before, positions = before[:-1], [earlier.positions[i] for i in positions]
+    return (*before, Take(tuple(positions)), *after)
 
 
 class ResolvedView:
     """Columns are chosen as early as they can be, and a negation cancels a negation."""
 
-    def __init__(self, view: View, width: int, labels: Labels) -> None:
+    def __init__(self, view: View, width: int, names: Names, *, sparse: bool) -> None:
+        self.steps: View = ()
         self.width = width
         self.checks: list[tuple[View, Require]] = []
-        self.weights: Array | None = None
-        self._labels = labels
-        self._steps: list[Step] = []
+        self.weights: Weights | None = None
+        self._names = names
+        # Checks from this one on were made of the columns as they are now.
+        self._first_open_check = 0
         for step in view:
             self._add(step)
-        if self.weights is not None and not self.weights.all():
-            self._take(np.flatnonzero(self.weights).tolist())
-
-    @property
-    def steps(self) -> View:
-        return tuple(self._steps)
+        # Columns of no weight are left unread, unless listing the others would outgrow the rows.
+        weights, listable = self.weights, not sparse or self.width <= 2**16
+        if weights and listable and not weights.values[:-1].all():
+            self._take(np.flatnonzero(weights.at(np.arange(self.width))).tolist())
 
     def _add(self, step: Step) -> None:
+        last = self.steps[-1] if self.steps else None
         if isinstance(step, Require):
             self._require(step)
         elif isinstance(step, Select):
             self._take(self._positions(step.keys))
         elif isinstance(step, Weigh):
             self._weigh(step)
-        elif isinstance(step, Reflect) and self._steps[-1:] == [step]:
-            self._steps.pop()
-        elif not (isinstance(step, Rescale) and self._steps[-1:] == [COMPLEMENT]):
-            self._steps.append(step)
+        elif isinstance(step, Reflect) and last == step:
+            self.steps = self.steps[:-1]
+        elif not (isinstance(step, Rescale) and last == COMPLEMENT):
+            self.steps += (step,)
+            if not (step.elementwise or step.optional):
+                self._first_open_check = len(self.checks)
 
     def _require(self, step: Require) -> None:
         # Checked before the complement, which sparse and bit rows never take.
-        if self._steps[-1:] == [COMPLEMENT]:
+        if self.steps[-1:] == (COMPLEMENT,):
             mirrored = replace(step, least=1 - step.greatest, greatest=1 - step.least)
             self.checks.append((self.steps[:-1], mirrored))
         else:
             self.checks.append((self.steps, step))
 
     def _positions(self, keys: tuple[Hashable, ...]) -> list[int]:
-        labels = self._labels or ()
-        numbered = any(isinstance(label, int) for label in labels)
+        """A key is a label. Where no label is a whole number, a whole number may be a position."""
+        labels = Labels(self._names or ())
+        numbered = any(isinstance(label, int) for label in labels.labels)
         positions = []
         for key in keys:
-            if labels.count(key) > 1:
-                raise ValueError(f"the measure reads column {key!r}, but several have that name")
-            if key in labels:
-                positions.append(labels.index(key))
-            elif isinstance(key, int) and not numbered and -self.width <= key < self.width:
+            by_position = isinstance(key, int) and not numbered and not labels.matches(key)
+            if by_position and isinstance(key, int) and -self.width <= key < self.width:
                 positions.append(key % self.width)
-            else:
-                have = f"the columns {list(labels[:20])}" if labels else f"{self.width} columns"
+            elif by_position or self._names is None:
+                have = f"{self.width} columns" + " without names" * (not by_position)
                 raise KeyError(f"the measure reads column {key!r}, but the rows have {have}")
+            else:
+                positions.append(labels.position(key, "the measure", "the rows' columns"))
         return positions
 
     def _take(self, positions: list[int]) -> None:
-        at = len(self._steps)
-        while at and (self._steps[at - 1].elementwise or self._steps[at - 1].optional):
-            at -= 1
-        self._steps.insert(at, Take(tuple(positions)))
+        self.steps = _with_take(self.steps, positions)
+        first = self._first_open_check
+        self.checks[first:] = [(_with_take(v, positions), rule) for v, rule in self.checks[first:]]
         self.width = len(positions)
-        if self._labels is not None:
-            self._labels = tuple(self._labels[i] for i in positions)
-        if self.weights is not None:
-            self.weights = self.weights[positions]
+        if self._names is not None:
+            self._names = tuple(self._names[i] for i in positions)
+        if self.weights:
+            self.weights = _listed(self.weights.at(positions), np.arange(self.width), self.width)
 
     def _weigh(self, step: Weigh) -> None:
-        weights = np.array(step.weights)
-        if step.keys is not None:
-            weights = np.ones(self.width)
-            weights[self._positions(step.keys)] = step.weights
-        if len(weights) != self.width:
+        if step.keys is None and len(step.weights) != self.width:
             raise ValueError(
-                f"the measure has {len(weights)} weights, but the rows have {self.width} features"
+                f"the measure has {len(step.weights)} weights, but the rows have {self.width} "
+                "features"
             )
-        self.weights = weights if self.weights is None else self.weights * weights
+        named = range(self.width) if step.keys is None else self._positions(step.keys)
+        columns, first = np.unique(np.array(named, np.int64), return_index=True)
+        if step.keys and len(columns) < len(named):
+            again = step.keys[np.setdiff1d(np.arange(len(named)), first)[0]]
+            raise ValueError(f"the measure weighs column {again!r} twice; give it one weight")
+        weights = _listed(np.array(step.weights)[first], columns, self.width)
+        if earlier := self.weights:
+            columns = np.union1d(earlier.columns, columns)
+            weights = _listed(earlier.at(columns) * weights.at(columns), columns, self.width)
+        self.weights = weights

@@ -2,8 +2,12 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Hashable, Iterator
+from fractions import Fraction
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
+
+from .folds import FOLDS
 
 if TYPE_CHECKING:
     from .steps import Step
@@ -46,7 +50,7 @@ class Node:
             return args[0], frozenset(args[1:])
         if op == "ratio":
             return args[0], params[0], frozenset(zip(args[1:], params[1:], strict=True))
-        if op == "sum" and params[0] != "excess":
+        if op == "sum" and FOLDS[params[0]].symmetric:
             return params[:2], frozenset(params[2:])
         if op == "width":
             return params[0].view
@@ -109,6 +113,14 @@ def constant(value: float) -> Node:
     return Node("constant", params=(float(value),))
 
 
+def simple_fraction(value: float) -> Fraction | None:
+    """The fraction that a constant such as 0.3 or 1/3 was written for, if it has few digits."""
+    if not math.isfinite(value) or abs(value) > 2**53:
+        return None
+    fraction = Fraction(value).limit_denominator(10**6)
+    return fraction if float(fraction) == value else None
+
+
 def variable(number: int) -> Node:
     return Node("variable", params=(number,))
 
@@ -118,11 +130,7 @@ def width(row: Row) -> Node:
 
 
 def fold(kind: str, left: Row, right: Row, power: float = 0) -> Node:
-    """A sum over features; a total if both rows are on one side.
-
-    The kinds are "count" (both are 1), "dot", "minimum", "gap" (|left - right| ** power) and
-    "excess" (max(left - right, 0) ** 2).
-    """
+    """A sum over features, of a `kind` in `FOLDS`; a total if both rows are on one side."""
     return Node("sum", params=(kind, float(power), left, right))
 
 
@@ -152,24 +160,27 @@ def walk(root: Node) -> Iterator[Node]:
             stack.extend((arg, False) for arg in reversed(node.args))
 
 
-def map_leaves(root: Node, replace: Callable[[Node], Node]) -> Node:
+def rewrite(root: Node, change: Callable[[Node], Node]) -> Node:
+    """The formula with `change` applied to every node, after that node's arguments."""
     done: dict[Node, Node] = {}
     for node in walk(root):
         args = [done[arg] for arg in node.args]
-        done[node] = Node(node.op, *args, params=node.params) if args else replace(node)
+        done[node] = change(Node(node.op, *args, params=node.params) if args else node)
     return done[root]
 
 
 def map_rows(root: Node, change: Callable[[Row], Row]) -> Node:
-    def replace(leaf: Node) -> Node:
-        return Node(leaf.op, params=tuple(change(p) if type(p) is Row else p for p in leaf.params))
+    def changed(node: Node) -> Node:
+        if node.args:
+            return node
+        return Node(node.op, params=tuple(change(p) if type(p) is Row else p for p in node.params))
 
-    return map_leaves(root, replace)
+    return rewrite(root, changed)
 
 
 def substitute(root: Node, values: list[Node]) -> Node:
     """The formula with variable i replaced by values[i]."""
-    return map_leaves(root, lambda leaf: values[leaf.params[0]] if leaf.op == "variable" else leaf)
+    return rewrite(root, lambda node: values[node.params[0]] if node.op == "variable" else node)
 
 
 def swapped(root: Node) -> Node:
@@ -185,3 +196,21 @@ def preceded(root: Node, steps: View, sides: str = "xy") -> Node:
 def steps_in(root: Node) -> set[Step]:
     rows = (p for node in walk(root) for p in node.params if type(p) is Row)
     return {step for row in rows for step in row.view}
+
+
+def needs_width(root: Node) -> bool:
+    """Whether the score depends on the number of features, as when shared absences count."""
+
+    def counts_absences(kind: str, power: float, *rows: Row) -> bool:
+        values = []
+        for row in rows:
+            value = 0.0
+            for step in row.view:
+                value = step.of_absent(value)
+            values.append(value)
+        return any(map(math.isnan, values)) or FOLDS[kind].term(values[0], values[1], power) != 0
+
+    return any(
+        node.op == "width" or (node.op == "sum" and counts_absences(*node.params))
+        for node in walk(root)
+    )

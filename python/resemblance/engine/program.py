@@ -7,30 +7,26 @@ import numpy as np
 from .._core import formula as compiled
 from .._inputs import Array
 from .._jobs import ONE_THREAD
-from .formula import Node, variable, walk
-
-# In the order of cpp/kernels/engine/formula.hpp.
-_OPS = (
-    *("copy", "add", "subtract", "multiply", "divide", "minimum", "maximum", "power", "sqrt"),
-    *("exp", "log", "abs", "less", "equal", "where", "ratio", "ratio_of_totals", "cosine"),
-    *("resolve", "clamp", "checked", "single"),
-)
+from .formula import Node, constant, rewrite, variable, walk
 
 
-def _fused(root: Node) -> Node:
-    """Most measures are one ratio of a fold and two totals, which then takes a single pass."""
-    done: dict[Node, Node] = {}
-    for node in walk(root):
-        op, args = node.op, [done[arg] for arg in node.args]
-        if op == "ratio" and all(a.op == "subtract" and a.args[1] == args[0] for a in args[1:]):
-            op, args = "ratio_of_totals", [args[0], args[1].args[0], args[2].args[0]]
-        done[node] = Node(op, *args, params=node.params)
-    return done[root]
+def _fused(node: Node) -> Node:
+    """Most measures are a ratio of a fold and two totals, or 1 minus it, which take one pass."""
+    if node.op == "ratio":
+        common, *alone = node.args
+        if all(part.op == "subtract" and part.args[1] == common for part in alone):
+            totals = (part.args[0] for part in alone)
+            return Node("ratio_of_totals", common, *totals, params=node.params)
+    if node.op == "subtract" and node.args[0] == constant(1):
+        ratio = node.args[1]
+        if rest := {"ratio": "rest", "ratio_of_totals": "rest_of_totals"}.get(ratio.op):
+            return Node(rest, *ratio.args, params=ratio.params)
+    return node
 
 
 def compile_program(root: Node, leaves: Mapping[Node, int], leaf_count: int) -> compiled.Program:
     """`leaves` gives the slot of every leaf that is not a constant."""
-    nodes = list(walk(_fused(root) if root.args else Node("copy", root)))
+    nodes = list(walk(rewrite(root, _fused) if root.args else Node("copy", root)))
     constants = [node for node in nodes if node.op == "constant"]
     slots = {**leaves, **{node: leaf_count + i for i, node in enumerate(constants)}}
     first_register = leaf_count + len(constants)
@@ -44,13 +40,21 @@ def compile_program(root: Node, leaves: Mapping[Node, int], leaf_count: int) -> 
             registers += 1
         # Taken before the arguments are freed: a result must not overwrite a shared value.
         slots[node] = free.pop()
-        arguments = [slots[arg] for arg in (*node.args, node.args[0], node.args[0])[:3]]
         instructions.append(
-            (_OPS.index(node.op), slots[node], arguments, (*node.params, 0, 0, 0)[:3])
+            compiled.Instruction(
+                op=compiled.Op[node.op],
+                target=slots[node],
+                arguments=[slots[arg] for arg in node.args],
+                parameters=node.params,
+            )
         )
         free += {slots[arg] for arg in node.args if arg.args and last_user[arg] is node}
-    values = [node.params[0] for node in constants]
-    return compiled.Program(leaf_count, registers, values, instructions)
+    return compiled.Program(
+        leaves=leaf_count,
+        registers=registers,
+        constants=[node.params[0] for node in constants],
+        instructions=instructions,
+    )
 
 
 def evaluate(root: Node, variables: Array) -> Array:

@@ -7,8 +7,9 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from .._core.formula import OutOfRange
 from .._inputs import Array
-from .formula import Node
+from .formula import Node, variable
 from .program import evaluate
 
 
@@ -26,6 +27,12 @@ def _reduce_entries(rows: Any, ufunc: np.ufunc, values: Array) -> Array:
     result = np.zeros(rows.shape[0])
     result[filled] = ufunc.reduceat(values, rows.indptr[:-1][filled], dtype=np.float64)
     return result
+
+
+def _look_up(ordered: Array, columns: Array) -> tuple[Array, Array]:
+    """Where each column is among the `ordered` ones, and whether it is there at all."""
+    at = np.searchsorted(ordered, columns)
+    return at, np.append(ordered, -1)[at] == columns
 
 
 def _scaled_to_unit_peak(rows: Any) -> Any:
@@ -53,9 +60,13 @@ class Step:
     # Only guards against rounding or overflow: the formula is right without it.
     optional: ClassVar[bool] = False
 
+    def of_absent(self, value: float) -> float:
+        """What becomes of a feature that holds `value`; NaN if that depends on the others."""
+        return value
+
     @property
     def keeps_zeros(self) -> bool:
-        return True
+        return self.of_absent(0) == 0
 
     @property
     def keeps_bits(self) -> bool:
@@ -72,13 +83,15 @@ class Elementwise(Step):
     def function(self, values: Array) -> Array:
         raise NotImplementedError
 
-    @property
-    def keeps_zeros(self) -> bool:
-        return bool(self.function(np.zeros(1))[0] == 0)
+    def of_absent(self, value: float) -> float:
+        try:
+            return float(self.function(np.full(1, value, float))[0])
+        except OutOfRange:
+            return math.nan
 
     @property
     def keeps_bits(self) -> bool:
-        return self.function(np.arange(2.0)).tolist() == [0, 1]
+        return self.keeps_zeros and self.of_absent(1) == 1
 
     def apply(self, rows: Any) -> Any:
         if isinstance(rows, np.ndarray):
@@ -91,6 +104,10 @@ class Reflect(Elementwise):
     """x -> about - x."""
 
     about: float
+
+    @property
+    def formula(self) -> Node:
+        return self.about - variable(0)
 
     def function(self, values: Array) -> Array:
         return self.about - values
@@ -110,16 +127,26 @@ class Map(Elementwise):
 
 
 @dataclass(frozen=True)
-class Scale(Step):
-    """Each column times its factor."""
+class ScaleColumns(Step):
+    """The `columns`, which are in order, times their `factors`, and the rest times `others`."""
 
+    columns: tuple[int, ...]
     factors: tuple[float, ...]
+    others: float
+
+    @property
+    def rounds(self) -> bool:
+        """Whether some factor is not a power of two."""
+        return not np.isin(np.frexp([*self.factors, self.others])[0], (0, 0.5)).all()
+
+    def factors_at(self, columns: Array) -> Array:
+        at, listed = _look_up(np.array(self.columns, np.int64), columns)
+        return np.array([*self.factors, self.others])[np.where(listed, at, -1)]
 
     def apply(self, rows: Any) -> Any:
-        factors = np.array(self.factors, dtype=rows.dtype)
         if isinstance(rows, np.ndarray):
-            return rows * factors
-        return with_entries(rows, rows.data * factors[rows.indices])
+            return rows * self.factors_at(np.arange(rows.shape[1])).astype(rows.dtype)
+        return with_entries(rows, rows.data * self.factors_at(rows.indices).astype(rows.dtype))
 
 
 @dataclass(frozen=True)
@@ -131,7 +158,12 @@ class Take(Step):
     def apply(self, rows: Any) -> Any:
         if isinstance(rows, np.ndarray):
             return rows.take(np.array(self.positions, dtype=np.intp), axis=1)
-        return rows[:, list(self.positions)].sorted_indices()
+        # SciPy would allocate by the rows' width, so they are first narrowed to the used columns.
+        used, order = np.unique(np.array(self.positions, np.int64), return_inverse=True)
+        at, kept = _look_up(used, rows.indices)
+        starts = np.append(0, np.cumsum(kept))[rows.indptr]
+        narrow = type(rows)((rows.data[kept], at[kept], starts), shape=(rows.shape[0], len(used)))
+        return narrow[:, order].sorted_indices()
 
 
 @dataclass(frozen=True)
@@ -140,9 +172,8 @@ class Centre(Step):
 
     about: str
 
-    @property
-    def keeps_zeros(self) -> bool:
-        return False
+    def of_absent(self, value: float) -> float:
+        return math.nan
 
     def apply(self, rows: Array) -> Array:
         if rows.size == 0:
@@ -157,6 +188,9 @@ class Normalize(Step):
     """Each row over its p-norm. A row of zeros stays as it is."""
 
     p: float
+
+    def of_absent(self, value: float) -> float:
+        return math.nan if value else 0
 
     def apply(self, rows: Any) -> Any:
         rows = _scaled_to_unit_peak(rows)
@@ -213,7 +247,7 @@ class Require(Step):
 
 @dataclass(frozen=True)
 class Select(Step):
-    """Columns as the user names them: by label in a DataFrame, else by position."""
+    """Columns as the user names them: by label in a table, else by position."""
 
     keys: tuple[Hashable, ...]
 

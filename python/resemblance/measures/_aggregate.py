@@ -1,8 +1,10 @@
 """Several measures as one."""
 
 from collections.abc import Iterable, Mapping
+from fractions import Fraction
 
 from .._inputs import one_of, real_number
+from ..engine.formula import simple_fraction
 from ._combining import HOWS
 from ._measure import Measure, joined
 
@@ -35,5 +37,7 @@ def aggregate(
     if len(values) != len(parts) or not any(values):
         raise ValueError(f"weights is {values}, but must be {len(parts)} numbers, not all 0")
     used = [part for part, w in zip(parts, values, strict=True) if w]
-    shares = [w / max(values) for w in values if w]
+    # As fractions, so that the weights 0.1 and 0.3 become those of 1 and 3.
+    fractions = [simple_fraction(w) or Fraction(w) for w in values if w]
+    shares = [float(w / max(fractions)) for w in fractions]
     return joined(f"{name}, weights={values})", used, how, shares)

@@ -7,9 +7,18 @@ from ._aggregate import aggregate
 from ._laws import laws
 from ._measure import Measure
 from ._negations import one_minus
-from ._sums import DIFFERENCES, crisp_parts, fuzzy_parts, ratio, vector_parts
+from ._sums import (
+    DIFFERENCES,
+    crisp_parts,
+    fuzzy_parts,
+    fuzzy_parts_from_totals,
+    ratio,
+    vector_parts,
+)
 
 FORMS = ("crisp", "fuzzy", "vector")
+# The rounding of a row's total reaches the score times the weight of a difference over `common`.
+_MOST_MAGNIFIED = 128
 
 
 class ASM(Measure):
@@ -25,6 +34,7 @@ class ASM(Measure):
         difference: str = "bounded",
         name: str = "",
     ) -> None:
+        form = one_of(form, "form", FORMS)
         self.common = real_number(common, "common", above=0)
         self.x_only = real_number(x_only, "x_only", least=0)
         self.y_only = real_number(y_only, "y_only", least=0)
@@ -34,10 +44,12 @@ class ASM(Measure):
         complement = one_of(difference, "difference", DIFFERENCES) == "complement"
         if complement and form != "fuzzy":
             raise ValueError(f"difference='complement' is for form='fuzzy', not {form!r}")
-        if form == "fuzzy":
+        if form != "fuzzy":
+            parts = crisp_parts() if form == "crisp" else vector_parts()
+        elif complement or max(weights) > _MOST_MAGNIFIED * self.common:
             parts = fuzzy_parts("complement" if complement else "bounded")
         else:
-            parts = crisp_parts() if form == "crisp" else vector_parts()
+            parts = fuzzy_parts_from_totals()
         arguments = "common={:g}, x_only={:g}, y_only={:g}".format(*weights)
         arguments += ", difference='complement'" * complement
         super().__init__(

@@ -1,8 +1,8 @@
 """Which laws a measure obeys on given rows."""
 
+import itertools
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -13,13 +13,17 @@ from .._machine import require_memory
 from ..engine import BareMeasure, paired, pairwise
 from ..engine import formula as f
 from ..engine.rows import Rows
+from ..engine.steps import Map
 from ._laws import PROPERTIES
 from ._measure import Measure
 from ._negations import Negation
 from ._numeric import least_similarity
-from ._sums import rows, squares
+from ._sums import rows, total
 
 _ROUNDING = 1e-9
+_RUN = 1 << 20
+# The most that a law of two rows, and one of three, holds at a time.
+_BYTES_PER_PAIR, _BYTES_PER_PAIR_OF_TRIPLES = 40, 96
 
 
 @dataclass(frozen=True)
@@ -48,11 +52,16 @@ def _require_measure(measure: object) -> None:
         raise TypeError(f"measure is {measure!r}, but must be one from resemblance.measures")
 
 
-def _matrix(measure: BareMeasure, X: Any, threads: int | None) -> Array:
+def _require_room(rows: int, bytes_per_pair: int, what: str) -> None:
     require_memory(
-        48 * Rows(X, "X").count ** 2, "checking every pair", "check a sample of the rows"
+        bytes_per_pair * rows**2, f"{what} on {rows:,} rows", "pass a sample of the rows"
     )
-    return np.asarray(pairwise(X, measure=measure, dtype=np.float64, threads=threads))
+
+
+def _keys(measure: BareMeasure, X: Any, threads: int | None) -> Array:
+    """Every pair's score, negated if need be so that higher is better."""
+    scores = np.asarray(pairwise(X, measure=measure, dtype=np.float64, threads=threads))
+    return -scores if measure.lower_is_better else scores
 
 
 def _with_negation(measure: BareMeasure, negation: Negation, X: Any) -> Any:
@@ -61,16 +70,26 @@ def _with_negation(measure: BareMeasure, negation: Negation, X: Any) -> Any:
     return paired(X, X, measure=opposed, dtype=np.float64)
 
 
+def _is_own_negation(negation: Negation, X: Any) -> Array:
+    is_fixed = f.Node("equal", f.variable(0), negation.transform.formula)
+    # Either way the map keeps zeros, as sparse rows need.
+    if negation.transform.keeps_zeros:
+        score = f.is_zero(total(f.Row("x", (Map(f.is_zero(is_fixed)),))))
+    else:
+        fixed = f.Row("x", (Map(is_fixed),))
+        score = f.Node("equal", total(fixed), f.width(fixed))
+    return np.asarray(paired(X, X, measure=BareMeasure(score, "similarity"), dtype=np.float64)) > 0
+
+
 class Report(Mapping[str, Verdict]):
     """A `Verdict` for each property, worked out when it is first asked for."""
 
     def __init__(self, measure: Measure, X: Any, negation: Negation | None, threads: int | None):
         self._measure, self._X, self._negation, self._threads = measure, X, negation, threads
-        self._scores = _matrix(measure, X, threads)
+        _require_room(Rows(X, "X").count, _BYTES_PER_PAIR, "checking laws")
+        self._keys = _keys(measure, X, threads)
         self._verdicts: dict[str, Verdict] = {}
-        # Higher is better in the keys.
         self._sign = -1 if measure.lower_is_better else 1
-        self._keys = self._sign * self._scores
         self._best = 0 if measure.lower_is_better else 1
         self._worst = {"similarity": 0, "distance": None}.get(measure.kind, -1)
         self._slack = _ROUNDING * np.nanmax(np.abs(self._keys), initial=self._worst is not None)
@@ -109,7 +128,7 @@ class Report(Mapping[str, Verdict]):
     def _strictly_reflexive(self) -> Verdict:
         if not self["reflexive"]:
             return self["reflexive"]
-        unequal = _matrix(least_similarity, self._X, self._threads) == 0
+        unequal = _keys(least_similarity, self._X, self._threads) == 0
         return _unless(unequal & (self._keys >= self._best - 1e-15 * self._best))
 
     def _normal(self) -> Verdict:
@@ -129,26 +148,24 @@ class Report(Mapping[str, Verdict]):
             return Verdict(None, reason=str(error))
         broken = keys > self._worst + self._slack
         if broken.any():
-            # A row is a fixed point if Σ(x - N(x))² is 0; dot products serve every layout.
-            x, y = rows()
-            gaps = BareMeasure(squares(x) + squares(y) - 2 * f.fold("dot", x, y), "distance")
-            broken &= np.asarray(_with_negation(gaps, negation, self._X)) != 0
+            # A row that is its own negation is excused.
+            broken &= ~_is_own_negation(negation, self._X)
         return _unless(broken)
 
     def _cosymmetric(self) -> Verdict:
         try:
             negated = self._measure.negated(negation=self._negation)
-            scores = _matrix(negated, self._X, self._threads)
+            keys = _keys(negated, self._X, self._threads)
+        except MemoryError:
+            raise
         except ValueError as error:
             return Verdict(None, reason=str(error))
-        return _unless(np.abs(scores - self._scores) > self._slack)
+        return _unless(np.abs(keys - self._keys) > self._slack)
 
     def _monotone(self) -> Verdict:
-        x, y = rows()
-        # Sparse sums are differences, which leave a trace of rounding.
-        trace = 1e-15 * (Rows(self._X, "X").layout == "sparse") * squares(x)
-        above = BareMeasure(f.Node("less", trace, f.fold("excess", x, y)), "similarity")
-        below = _matrix(above, self._X, self._threads) == 0
+        _require_room(len(self._keys), _BYTES_PER_PAIR_OF_TRIPLES, "checking monotony")
+        surplus = BareMeasure(f.fold("surplus", *rows()), "distance")
+        below = _keys(surplus, self._X, self._threads) == 0
         costs, far = np.nan_to_num(-self._keys, nan=-1e300), 1e300
         for order in (below, below.T):
             steps, links = np.where(order, costs, -far), np.where(order, far, -far)
@@ -159,13 +176,14 @@ class Report(Mapping[str, Verdict]):
                     return Verdict(False, (ends[0], int(middle), ends[1]))
         return Verdict(True)
 
-    @cached_property
     def _similarities(self) -> Array:
         """The keys on [0, 1]."""
         worst = self._worst if self._worst is not None else np.nanmin(self._keys, initial=0) or -1
         return np.clip((self._keys - worst) / (self._best - worst), 0, 1)
 
-    def _transitive(self, relation: Array, tnorm: str) -> Verdict:
+    def _transitive(self, tnorm: str) -> Verdict:
+        _require_room(len(self._keys), _BYTES_PER_PAIR_OF_TRIPLES, "checking transitivity")
+        relation = self._keys if tnorm == "min" else self._similarities()
         scored = np.flatnonzero(~np.isnan(np.diagonal(relation)))
         part = relation[np.ix_(scored, scored)]
         triple = relations.intransitive_triple(part, tnorm=tnorm, threads=self._threads)
@@ -174,13 +192,13 @@ class Report(Mapping[str, Verdict]):
         )
 
     def _ultrametric(self) -> Verdict:
-        return self._transitive(self._keys, "min")
+        return self._transitive("min")
 
     def _triangle(self) -> Verdict:
-        return self._transitive(self._similarities, "lukasiewicz")
+        return self._transitive("lukasiewicz")
 
     def _product_transitive(self) -> Verdict:
-        return self._transitive(self._similarities, "product")
+        return self._transitive("product")
 
     def _min_transitive(self) -> Verdict:
         return self["ultrametric"]
@@ -220,21 +238,44 @@ def same_order(first: Measure, second: Measure, X: Any, *, threads: int | None =
 
     A counterexample (x, y, u, v) names two pairs that they order differently.
     """
-    keys = []
     for measure in (first, second):
         _require_measure(measure)
-        keys.append(_matrix(measure, X, threads) * (-1 if measure.lower_is_better else 1))
-    cells = np.flatnonzero(~np.isnan(keys[0] + keys[1]))
-    cells = cells[np.argsort(keys[0].ravel()[cells])]
-    ranked = np.array([key.ravel()[cells] for key in keys])
-    rise = np.diff(ranked)
-    no_rise = rise <= 1e-12 * np.abs(ranked[:, 1:])
-    clear = np.abs(rise) > 1e-7 * np.abs(ranked).max(axis=1, keepdims=True, initial=0)
-    broken = (clear[0] & no_rise[1]) | (clear[1] & no_rise.any(axis=0))
-    if (at := _unless(broken).counterexample) is None:
-        return Verdict(True)
-    pairs = (divmod(int(cell), len(keys[0])) for cell in cells[at[0] : at[0] + 2])
-    return Verdict(False, tuple(row for pair in pairs for row in pair))
+    count = Rows(X, "X").count
+    _require_room(count, _BYTES_PER_PAIR, "comparing two orders")
+    keys = [_keys(measure, X, threads).ravel() for measure in (first, second)]
+    sizes = np.array(
+        [[max(np.fmax.reduce(key, initial=0), -np.fmin.reduce(key, initial=0))] for key in keys]
+    )
+    for cells in _ascending(keys[0], ~np.isnan(keys[1])):
+        ranked = np.array([key[cells] for key in keys])
+        rise = np.diff(ranked)
+        no_rise = rise <= 1e-12 * np.abs(ranked[:, 1:])
+        clear = np.abs(rise) > 1e-7 * sizes
+        broken = (clear[0] & no_rise[1]) | (clear[1] & no_rise.any(axis=0))
+        if broken.any():
+            at = int(broken.argmax())
+            return Verdict(
+                False, (*divmod(int(cells[at]), count), *divmod(int(cells[at + 1]), count))
+            )
+    return Verdict(True)
+
+
+def _ascending(values: Array, wanted: Array) -> Iterator[Array]:
+    """The wanted positions by rising value, without NaN, in runs that overlap by one.
+
+    Sorting one range of values at a time takes little memory, and lets Ctrl-C through.
+    """
+    sample = np.sort(values[:: len(values) // 4096 | 1])
+    ranges = min(len(values) // _RUN + 1, 64)
+    cuts = np.unique(sample[~np.isnan(sample)][:: len(sample) // ranges + 1][1:])
+    last = np.empty(0, np.intp)
+    for low, high in itertools.pairwise([-np.inf, *cuts, np.inf]):
+        cells = np.flatnonzero(wanted & (values >= low) & (values < high))
+        cells = cells[np.argsort(values[cells])]
+        for start in range(0, len(cells), _RUN):
+            run = np.append(last, cells[start : start + _RUN])
+            last = run[-1:]
+            yield run
 
 
 def entropy(measure: Measure, X: Any, *, negation: Negation | None = None) -> Any:

@@ -4,23 +4,24 @@ from __future__ import annotations
 
 import itertools
 import math
-from collections.abc import Callable
-from typing import Any, NoReturn
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
 
-from .._inputs import one_of, real_number
+from .._inputs import Array, one_of, real_number
+from ..engine import KINDS
 from ..engine import formula as f
-from ..engine._bare import KINDS
 from ..engine.formula import Node, Row, fold
 from ..engine.program import evaluate
 from ..engine.steps import Map
 from ._measure import HIGHEST_POWER, Measure
-from ._negations import one_minus, opposite
+from ._negations import Negation, one_minus, opposite
+from ._proofs import Expander, scaled
 from ._sums import (
     DIFFERENCES,
     NON_NEGATIVE,
-    Parts,
     fuzzy_parts,
     resolved,
     rows,
@@ -31,15 +32,24 @@ from ._sums import (
 )
 from ._tracing import Term, checked, trace, trace_variables
 
-_HUGE = float(np.finfo(np.float64).max)
-# By kind: the least, the greatest and the best score, and that of unequal rows at 0/0.
+
+class _Scores(NamedTuple):
+    least: float
+    greatest: float
+    best: float
+    # Of unequal rows, where the formula is 0/0.
+    undefined: float
+
+
 _SCORES = {
-    "similarity": (0, 1, 1, 0),
-    "dissimilarity": (0, 1, 0, 1),
-    "distance": (0, _HUGE, 0, math.inf),
-    "correlation": (-1, 1, 1, 0),
+    "similarity": _Scores(least=0, greatest=1, best=1, undefined=0),
+    "dissimilarity": _Scores(least=0, greatest=1, best=0, undefined=1),
+    "distance": _Scores(
+        least=0, greatest=float(np.finfo(np.float64).max), best=0, undefined=math.inf
+    ),
+    "correlation": _Scores(least=-1, greatest=1, best=1, undefined=0),
 }
-_PROBES = (0.0, 1.0, 2.0, 3.0, 7.0, 20.0, 101.0, 5000.0)
+_COUNTS = (0.0, 1.0, 2.0, 3.0, 7.0, 20.0, 101.0, 5000.0)
 
 
 def _ops(formula: Node) -> set[str]:
@@ -48,50 +58,64 @@ def _ops(formula: Node) -> set[str]:
 
 def _resolved(formula: Node, gap: Node, kind: str) -> Node:
     undefined = _ops(formula) & {"divide", "log", "exp", "power"}
-    return resolved(formula, gap, *_SCORES[kind][2:]) if undefined else formula
+    return (
+        resolved(formula, gap, _SCORES[kind].best, _SCORES[kind].undefined)
+        if undefined
+        else formula
+    )
 
 
-def _unchecked(formula: Node) -> Node:
-    done: dict[Node, Node] = {}
-    for node in f.walk(formula):
-        args = [done[arg] for arg in node.args]
-        done[node] = args[0] if node.op == "checked" else Node(node.op, *args, params=node.params)
-    return done[formula]
+def _finished(formula: Node, gap: Node, kind: str) -> Node:
+    return checked(_resolved(formula, gap, kind), _SCORES[kind].least, _SCORES[kind].greatest)
 
 
-def _alike(first: Any, second: Any) -> bool:
-    return np.allclose(first, second, rtol=1e-11, atol=1e-11, equal_nan=True)
+def _alike(first: Array, second: Array) -> bool:
+    return np.allclose(first, second, rtol=1e-9, atol=1e-9, equal_nan=True)
+
+
+def _refuted(formula: Node, arity: int, kind: str) -> dict[str, bool]:
+    """The laws that some small 2x2 table breaks. Rows of 0 and 1 give any such table."""
+    gap = f.variable(1) + f.variable(2)
+    unchecked = f.rewrite(formula, lambda node: node.args[0] if node.op == "checked" else node)
+    score = partial(evaluate, _resolved(unchecked, gap, kind))
+    tables = np.array(list(itertools.product(_COUNTS, repeat=arity))).T
+    scores = score(tables)
+    holds = {"symmetric": _alike(scores, score(tables[[0, 2, 1, 3][:arity]]))}
+    if arity == 4:
+        a, b, c, d = tables
+        holds["cosymmetric"] = _alike(scores, score(tables[::-1]))
+        if kind in ("similarity", "dissimilarity"):
+            opposed = scores[(a + d == 0) & (b * c > 0)]
+            holds["consistent"] = _alike(opposed, np.array(1 - _SCORES[kind].best))
+    return {law: False for law, seen in holds.items() if not seen}
+
+
+def _is_symmetric(formula: Node, arity: int) -> bool:
+    """Whether variables 1 and 2 may be exchanged. Rounding could tip a comparison, so none may."""
+    exchanged = f.substitute(formula, [f.variable(i) for i in (0, 2, 1, 3)[:arity]])
+    expand = Expander()
+    return not _ops(formula) & {"less", "equal", "where"} and expand(formula) == expand(exchanged)
 
 
 def _over_sums(
-    name: str, function: Callable[..., Any], sums: list[Node], kind: str, gap: Node | None = None
-) -> tuple[Node, str, dict[str, bool]]:
-    """A formula of (common, x alone, y alone, ...), with what trying it on a grid shows."""
+    name: str,
+    function: Callable[..., Any],
+    sums: list[Node],
+    gap: Node,
+    kind: str,
+    negation: Negation | None,
+) -> Measure:
+    """The measure that a function of (common, x alone, y alone, ...) gives."""
     kind = one_of(kind, "kind", KINDS)
-    variables = [f.variable(i) for i in range(len(sums))]
     formula = trace_variables(function, len(sums))
-    on_grid = _unchecked(_resolved(formula, variables[1] + variables[2], kind))
-    grid = np.array(list(itertools.product(_PROBES, repeat=len(sums)))).T
-    scores = evaluate(on_grid, grid)
-    known = {}
-    if not _alike(scores, evaluate(on_grid, grid[[0, 2, 1, 3][: len(sums)]])):
-        known["symmetric"] = False
-    elif not _ops(formula) & {"less", "equal", "where"}:
-        written = f.substitute(formula, sums)
-        if written != f.swapped(written):
-            # Ordering the two makes the rounding symmetric too. Each prints as it was written.
-            ordered = (
-                Node(op, *sums[1:3], params=(i,)) for i, op in enumerate(("minimum", "maximum"))
-            )
-            sums = [sums[0], *ordered, *sums[3:]]
-    if name == "from_table":
-        if not _alike(scores, evaluate(on_grid, grid[::-1])):
-            known["cosymmetric"] = False
-        opposed = (grid[0] == 0) & (grid[3] == 0) & (grid[1] * grid[2] > 0)
-        if not _alike(scores[opposed], 1 - _SCORES[kind][2]) and kind in KINDS[:2]:
-            known["consistent"] = False
-    score = _resolved(f.substitute(formula, sums), gap or sums[1] + sums[2], kind)
-    return checked(score, *_SCORES[kind][:2]), kind, known
+    laws = _refuted(formula, len(sums), kind)
+    score = f.substitute(formula, sums)
+    if score != f.swapped(score) and _is_symmetric(formula, len(sums)):
+        # Ordering the two makes the rounding symmetric too. Each prints as it was written.
+        lesser = Node("minimum", sums[1], sums[2], params=(0,))
+        greater = Node("maximum", sums[1], sums[2], params=(1,))
+        score = f.substitute(formula, [sums[0], lesser, greater, *sums[3:]])
+    return Measure(f"{name}(...)", _finished(score, gap, kind), kind, laws, negation)
 
 
 def from_table(function: Callable[..., Any], *, kind: str = "similarity") -> Measure:
@@ -102,31 +126,26 @@ def from_table(function: Callable[..., Any], *, kind: str = "similarity") -> Mea
     and `where`. Where the formula is 0/0, equal rows get the best score and others 0, or 1 for a
     dissimilarity. A score outside the range of `kind` is an error.
     """
-    return Measure(
-        "from_table(...)", *_over_sums("from_table", function, [*table()], kind), one_minus
-    )
-
-
-def _from_parts(
-    name: str, function: Callable[..., Any], parts: Parts, kind: str, **gap: Any
-) -> Measure:
-    negation = one_minus if name == "from_fuzzy_sums" else None
-    return Measure(f"{name}(...)", *_over_sums(name, function, [*parts], kind, **gap), negation)
+    a, b, c, d = table()
+    return _over_sums("from_table", function, [a, b, c, d], b + c, kind, one_minus)
 
 
 def from_fuzzy_sums(
     function: Callable[..., Any], *, kind: str = "similarity", difference: str = "bounded"
 ) -> Measure:
     """Like `from_table`, for a function of `fuzzy_asm`'s sums (common, x_only, y_only)."""
-    parts = fuzzy_parts(one_of(difference, "difference", DIFFERENCES))
-    x, y = rows(NON_NEGATIVE)
-    gap = (total(x) - parts.common) + (total(y) - parts.common)
-    return _from_parts("from_fuzzy_sums", function, parts, kind, gap=gap)
+    difference = one_of(difference, "difference", DIFFERENCES)
+    parts = fuzzy_parts(difference)
+    gap = parts.x_only + parts.y_only if difference == "bounded" else fold("gap", *rows(), 1)
+    return _over_sums("from_fuzzy_sums", function, [*parts], gap, kind, one_minus)
 
 
 def from_vector_sums(function: Callable[..., Any], *, kind: str = "similarity") -> Measure:
     """Like `from_table`, for a function of `vector_asm`'s sums (common, x_only, y_only)."""
-    return _from_parts("from_vector_sums", function, vector_parts(), kind)
+    parts = vector_parts()
+    return _over_sums(
+        "from_vector_sums", function, [*parts], parts.x_only + parts.y_only, kind, None
+    )
 
 
 class SymbolicRow:
@@ -174,6 +193,35 @@ class SymbolicRow:
         return self.map(lambda value: value != 0)
 
 
+def _direct_sums(formula: Node) -> Iterator[tuple[Node, Node]]:
+    """Differences that cancel and that the formula may hold, each with the sum that it equals."""
+    for node in f.walk(formula):
+        if node.op != "sum":
+            continue
+        kind, _, x, y = node.params
+        if kind == "dot" and x != y:
+            yield squares(x) + squares(y) - 2 * node, fold("gap", x, y, 2)
+        if kind == "minimum" and x != y:
+            x_only, y_only = (total(Row(row.side, row.view[:-1])) - node for row in (x, y))
+            yield x_only, fold("surplus", x, y)
+            yield y_only, fold("surplus", y, x)
+            yield x_only + y_only, fold("gap", x, y, 1)
+
+
+def _without_cancellation(formula: Node) -> Node:
+    expand = Expander()
+    known = [(expand(difference), direct) for difference, direct in _direct_sums(formula)]
+    done: dict[Node, Node] = {}
+    for node in f.walk(formula):
+        done[node] = Node(node.op, *(done[arg] for arg in node.args), params=node.params)
+        for difference, direct in known if node.op in ("add", "subtract") else ():
+            if (own := expand(node)).keys() == difference.keys():
+                factor = next(own[atoms] / difference[atoms] for atoms in own)
+                if own == scaled(difference, factor):
+                    done[node] = float(factor) * direct
+    return done[formula]
+
+
 def from_sums(
     function: Callable[[SymbolicRow, SymbolicRow], Any], *, kind: str = "similarity"
 ) -> Measure:
@@ -183,7 +231,7 @@ def from_sums(
     """
     kind = one_of(kind, "kind", KINDS)
     x, y = rows()
-    formula = trace(function, SymbolicRow(x), SymbolicRow(y))
+    formula = _without_cancellation(trace(function, SymbolicRow(x), SymbolicRow(y)))
     nodes, dot = set(f.walk(formula)), fold("dot", x, y)
     if not any(node.op == "sum" for node in nodes):
         raise ValueError("the formula takes no sum of the rows")
@@ -191,5 +239,4 @@ def from_sums(
     gap = abs_gap = fold("gap", x, y, 1)
     if dot in nodes and abs_gap not in nodes:
         gap = Node("abs", squares(x) - dot) + Node("abs", squares(y) - dot)
-    score = checked(_resolved(formula, gap, kind), *_SCORES[kind][:2])
-    return Measure("from_sums(...)", score, kind, {}, opposite)
+    return Measure("from_sums(...)", _finished(formula, gap, kind), kind, {}, opposite)

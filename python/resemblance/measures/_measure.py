@@ -12,12 +12,12 @@ from .._inputs import is_pandas, one_of, plain, real_number
 from ..engine import BareMeasure, steps
 from ..engine import formula as f
 from ..engine.formula import Node
-from ..engine.program import evaluate
 from . import _laws
 from ._combining import HOWS, combined, require_meaning
 from ._negations import Negation, opposite
 from ._printing import formula_text
-from ._tracing import checked, trace_variables
+from ._proofs import never_falls
+from ._tracing import branch, checked, trace_variables, values_of
 
 _COMPLEMENTS = {"similarity": "dissimilarity", "dissimilarity": "similarity"}
 CENTRES = ("mean", "median", "min", "max")
@@ -135,16 +135,23 @@ class Measure(BareMeasure):
         return Measure(f"({self.name} ** {exponent:g})", power, self.kind, laws, self.negation)
 
     def remapped(self, function: Callable[[Any], Any]) -> Measure:
-        """`function` of the score: a traced, strictly rising map of [0, 1] onto itself."""
+        """`function` of the score: a traced, strictly rising map of [0, 1] onto itself.
+
+        The laws that rest on the order of scores are kept only if its formula proves that it rises.
+        """
         self._require_kind("a map of [0, 1]", *_COMPLEMENTS)
         formula = trace_variables(function, 1)
-        values = evaluate(formula, np.linspace(0, 1, 33)[None])
+        values = values_of(formula, np.linspace(0, 1, 33))
         if not ((np.diff(values) > 0).all() and np.allclose(values[[0, -1]], [0, 1], 0, 1e-12)):
             raise ValueError("function must rise strictly, from 0 at 0 to 1 at 1")
         score = self.expression
         # The ends are fixed exactly, whatever the function's rounding.
-        mapped = f.where(score * (1 - score), checked(f.substitute(formula, [score]), 0, 1), score)
-        return self._derived(".remapped(...)", mapped, _laws.kept(self._laws, _laws.ORDINAL))
+        mapped = branch(score * (1 - score), checked(f.substitute(formula, [score]), 0, 1), score)
+        if never_falls(formula):
+            laws = _laws.kept(self._laws, _laws.ORDINAL)
+        else:
+            laws = _laws.holding([self._laws], {"reflexive", "normal", *_laws.NEGATION})
+        return self._derived(".remapped(...)", mapped, laws)
 
     def rescaled(self, worst: float) -> Measure:
         """Stretch the scores so that `worst`, the worst that occurs, becomes the kind's worst.

@@ -6,11 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from .._core.formula import OutOfRange
 from .._inputs import Array, numeric_array, real_number, refuse_cells
 from ..engine.formula import clamp, substitute
-from ..engine.steps import Elementwise, Map, Reflect, Require, Step
-from ._tracing import trace_variables
+from ..engine.steps import Map, Reflect, Require, Step
+from ._tracing import trace_variables, values_of
 
 
 @dataclass(frozen=True)
@@ -19,7 +18,7 @@ class Negation:
 
     name: str
     domain: Require = field(repr=False)
-    transform: Elementwise = field(repr=False)
+    transform: Reflect | Map = field(repr=False)
 
     @property
     def steps(self) -> tuple[Step, ...]:
@@ -58,14 +57,15 @@ def generated_negation(bijection: Callable[[Any], Any], inverse: Callable[[Any],
     Both functions are traced, as in `from_table`.
     """
     forward, back = trace_variables(bijection, 1), trace_variables(inverse, 1)
-    transform = Map(clamp(substitute(back, [1 - forward]), 0, 1))
-    grid = np.linspace(0, 1, 65)
-    try:
-        negated = transform.function(grid)
-        falls = (np.diff(negated) <= 0).all()
-        undoes_itself = falls and np.allclose(transform.function(negated), grid, atol=1e-2)
-    except OutOfRange:
-        undoes_itself = False
-    if not undoes_itself:
+    grid = np.linspace(0, 1, 1025)
+    image = values_of(forward, grid)
+    onto = np.allclose(image[[0, -1]], [0, 1], 0, 1e-9) and (np.diff(image) >= -1e-12).all()
+    # Where the bijection is nearly flat, its value hardly tells the argument.
+    returned = values_of(back, image)
+    undone = np.isclose(returned, grid, 0, 1e-9) | np.isclose(
+        values_of(forward, returned), image, 1e-9, 1e-300
+    )
+    if not (onto and undone.all()):
         raise ValueError("bijection must map [0, 1] onto itself in order, and inverse must undo it")
+    transform = Map(clamp(substitute(back, [1 - forward]), 0, 1))
     return Negation("generated_negation(...)", _between("from a bijection", 0, 1), transform)

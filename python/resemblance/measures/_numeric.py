@@ -106,8 +106,8 @@ def _between_units(
 ) -> Measure:
     """Σ|x - y|^p / span of rows that were transformed and normalised; 0/0 if one cannot be."""
     x, y = rows(*before, *after)
-    score = f.clamp(fold("gap", x, y, p) / span, 0, 1)
-    score = score ** (1 / p) if root else score
+    exponent = 1 / p if root else 1
+    score = f.clamp(fold("gap", x, y, p) ** exponent / f.constant(span) ** exponent, 0, 1)
     # Rows that cannot be normalised are constant, so their totals tell whether they are equal.
     equal = f.is_zero(squares(x) + squares(y))
     if any(isinstance(step, Centre) for step in before):

@@ -3,6 +3,7 @@
 import math
 
 from ..engine import steps as s
+from ..engine.folds import FOLDS
 from ..engine.formula import Node, Row, walk
 
 _SUM, _PRODUCT, _ATOM = range(3)
@@ -40,14 +41,10 @@ def _sum(kind: str, power: float, left: Row, right: Row) -> str:
     cells["(1 - x)", "(1 - y)"] = "d"
     if kind == "count" and sigma == "Σ" and (cell := cells.get((a, b)) or cells.get((b, a))):
         return cell
-    if kind == "gap":
-        exponent = "" if power == 1 else f"^{power:g}"
-        return f"max|{a} - {b}|" if power == math.inf else f"{sigma}|{a} - {b}|{exponent}"
-    if kind == "excess":
-        return f"{sigma}max({a} - {b}, 0)^2"
-    if a == b:
-        return f"{sigma}{a}^2" if kind == "dot" else f"{sigma}{a}"
-    return f"{sigma}min({a}, {b})" if kind == "minimum" else f"{sigma}{a}·{b}"
+    if power == math.inf:
+        return f"max|{a} - {b}|"
+    term = FOLDS[kind].own_text if a == b else FOLDS[kind].text
+    return sigma + term.format(x=a, y=b, power="" if power == 1 else f"^{power:g}")
 
 
 def _bracketed(part: tuple[str, int], least: int) -> str:
@@ -65,7 +62,8 @@ def _describe(node: Node, args: list[tuple[str, int]], variable: str) -> tuple[s
         return text, _ATOM if len(text) <= 2 else _PRODUCT
     if op in ("resolve", "clamp", "checked"):
         return args[0]
-    if op in (*_CALLS, "add") and node.params:
+    if op in (*_CALLS, "add", "where") and node.params:
+        # It only settles rounding or guards a branch, and prints as the argument that was written.
         return args[node.params[0]]
     if op in _INFIX:
         sign, level = _INFIX[op]

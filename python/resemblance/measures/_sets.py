@@ -43,14 +43,14 @@ def d_theta(theta: float) -> Measure:
 def a_pd(p: float, theta: float) -> Measure:
     """(a + pd) / (a + pd + θ(b + c)), for p from 0 (`t_theta`) to 1 (`s_theta`)."""
     p = real_number(p, "p", least=0, most=1)
-    return _family(f"a_pd({p:g}, {theta})", a + p * d, theta, p == 1)
+    return _family(f"a_pd({p:g}, {theta})", a + p * d if p else a, theta, p == 1)
 
 
 def de_baets(k1: float, k2: float, k3: float, k4: float) -> Measure:
     """De Baets's (k1·a + k2·d + k4(b + c)) / (k1·a + k2·d + k3(b + c)), with k3 > k4."""
     k1, k2, k4 = (real_number(k, name, least=0) for k, name in ((k1, "k1"), (k2, "k2"), (k4, "k4")))
     k3 = real_number(k3, "k3", above=k4)
-    matches = k1 * a + k2 * d
+    matches = k1 * a + k2 * d if k2 else k1 * a
     score = resolved((matches + k4 * (b + c)) / (matches + k3 * (b + c)), b + c)
     known = laws("strictly_reflexive monotone") | dict.fromkeys(["normal", "consistent"], k4 == 0)
     known["cosymmetric"] = k1 == k2
@@ -85,7 +85,9 @@ sorgenfrei = _similarity(
 """a² / ((a + b)(a + c))."""
 
 kulczynski = _similarity(
-    "kulczynski", resolved((a / _x_size + a / _y_size) / 2, _x_size + _y_size), _POSITIVE
+    "kulczynski",
+    resolved(a * (_x_size + _y_size) / (2 * (_x_size * _y_size)), _x_size + _y_size),
+    _POSITIVE,
 )
 """(a / (a + b) + a / (a + c)) / 2."""
 

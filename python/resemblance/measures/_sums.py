@@ -3,7 +3,7 @@
 import math
 from typing import NamedTuple
 
-from ..engine._bits import BINARY_REASON
+from ..engine import BINARY_REASON
 from ..engine.formula import Node, Row, fold
 from ..engine.steps import COMPLEMENT, Require, Step
 
@@ -50,11 +50,17 @@ def crisp_parts() -> Parts:
     return Parts(*table()[:3])
 
 
-def fuzzy_parts(difference: str = "bounded") -> Parts:
+def fuzzy_parts_from_totals() -> Parts:
+    """The bounded parts in a third of the time, but good only to the rounding of the totals."""
+    x, y = rows(NON_NEGATIVE)
+    common = fold("minimum", x, y)
+    return Parts(common, total(x) - common, total(y) - common)
+
+
+def fuzzy_parts(difference: str) -> Parts:
     if difference == "bounded":
         x, y = rows(NON_NEGATIVE)
-        common = fold("minimum", x, y)
-        return Parts(common, total(x) - common, total(y) - common)
+        return Parts(fold("minimum", x, y), fold("surplus", x, y), fold("surplus", y, x))
     x, y = rows(NON_NEGATIVE, MEMBERSHIPS)
     x_only, y_only = fold("minimum", x, y.then(COMPLEMENT)), fold("minimum", x.then(COMPLEMENT), y)
     return Parts(fold("minimum", x, y), x_only, y_only)

@@ -9,7 +9,10 @@ from typing import Any, NoReturn
 
 import numpy as np
 
-from ..engine.formula import Node, clamp, constant, is_zero, variable, where
+from .._core.formula import OutOfRange
+from .._inputs import Array
+from ..engine.formula import Node, clamp, constant, is_zero, rewrite, variable, where
+from ..engine.program import evaluate
 
 _ALLOWED = (
     "A formula may use + - * / **, comparisons, abs, and NumPy's sqrt, exp, log, minimum, "
@@ -24,6 +27,24 @@ def checked(node: Node, least: float, greatest: float) -> Node:
 def _not_negative(node: Node) -> Node:
     # Otherwise the root of a negative number would pass for a 0/0.
     return checked(node, 0, math.inf)
+
+
+def branch(condition: Node, chosen: Node, otherwise: Node) -> Node:
+    """As numpy.where: a root or logarithm of a negative number in the other branch is no error."""
+
+    def guarded(node: Node, taken: Node) -> Node:
+        if node.op != "checked":
+            return node
+        # The parameter makes it print as its second argument.
+        return Node(
+            "checked", Node("where", taken, node.args[0], 0, params=(1,)), params=node.params
+        )
+
+    return where(
+        condition,
+        rewrite(chosen, lambda node: guarded(node, condition)),
+        rewrite(otherwise, lambda node: guarded(node, is_zero(condition))),
+    )
 
 
 def _power(base: Node, exponent: Node) -> Node:
@@ -82,7 +103,7 @@ _FUNCTIONS: dict[str, Callable[..., Node]] = {
     "bitwise_and": _binary("minimum"),
     "bitwise_or": _binary("maximum"),
     "invert": is_zero,
-    "where": where,
+    "where": branch,
     "clip": lambda a, least, greatest: Node("minimum", Node("maximum", a, least), greatest),
 }
 
@@ -96,7 +117,7 @@ def node_of(value: Any) -> Node:
         return value.node
     if isinstance(value, np.ndarray) and value.ndim == 0:
         value = value.item()
-    if not isinstance(value, numbers.Real):
+    if not isinstance(value, numbers.Real | np.bool_):
         _refuse(f"uses or returns {value!r}, which is not a number")
     return constant(float(value))
 
@@ -137,3 +158,11 @@ def trace(function: Callable[..., Any], *symbols: Any) -> Node:
 
 def trace_variables(function: Callable[..., Any], count: int) -> Node:
     return trace(function, *(Term(variable(i)) for i in range(count)))
+
+
+def values_of(formula: Node, values: Array) -> Array:
+    """A formula of one variable on each value; all NaN if some value is outside its domain."""
+    try:
+        return evaluate(formula, values[None])
+    except OutOfRange:
+        return np.full_like(values, np.nan)
