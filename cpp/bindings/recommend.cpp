@@ -1,8 +1,9 @@
+#include <optional>
 #include <span>
-#include <tuple>
 
-#include "bindings/support.hpp"
+#include "bindings/csr.hpp"
 #include "recommend/distances.hpp"
+#include "recommend/entries.hpp"
 #include "recommend/factors.hpp"
 #include "recommend/neighbors.hpp"
 #include "recommend/soft_ratings.hpp"
@@ -13,18 +14,13 @@ namespace {
 
 using namespace recommend;
 
-// Starts, indices, values and the number of columns of a matrix that the package itself built.
-using Sparse = std::tuple<Array<Index>, Array<std::int32_t>, Array<double>, Index>;
-// Entries, similarities, the residuals that the entries point to, and the factor of the weights.
-using Side = std::tuple<Array<std::int32_t>, Array<float>, Array<double>, double>;
-
-Csr<double> sparse_view(const Sparse& sparse) {
-  const auto& [starts, indices, values, columns] = sparse;
-  require(starts.size() > 0 && starts.data()[starts.size() - 1] <= indices.size() &&
-              indices.size() == values.size(),
-          "expected compressed sparse rows");
-  return {starts.data(), indices.data(), values.data(), starts.size() - 1, columns};
-}
+// Item or user neighbours, as `pick` gives them, and the ratings that their entries point to.
+struct Side {
+  Array<std::int32_t> entries;
+  Array<float> similarities;
+  CheckedCsr residuals;
+  double factor;
+};
 
 template <class T>
 bool all_in(const Array<T>& array, Index least, Index stop) {
@@ -36,11 +32,26 @@ bool all_in(const Array<T>& array, Index least, Index stop) {
   return low >= least && high < stop;
 }
 
-py::tuple pick(const Array<float>& similarity, const Sparse& ratings, const Array<Index>& rows,
+py::tuple sorted_entries(const Array<std::int32_t>& rows, const Array<std::int32_t>& columns,
+                         const Array<double>& values, Index height, bool by_value, const Job& job) {
+  const Index count = values.size();
+  require(rows.size() == count && columns.size() == count && count <= INT32_MAX && height >= 0 &&
+              all_in(rows, 0, height),
+          "expected a row and a column for each value");
+  Array<std::int32_t> starts(height + 1), sorted_columns(count);
+  Array<double> sorted_values(count);
+  const Entries entries{rows.data(), columns.data(), values.data(), count};
+  const SortedEntries out{starts.mutable_data(), sorted_columns.mutable_data(),
+                          sorted_values.mutable_data(), height};
+  run(job, [&](Runner& runner) { sort_entries(entries, by_value, out, runner); });
+  return py::make_tuple(sorted_values, sorted_columns, starts);
+}
+
+py::tuple pick(const Array<float>& similarity, const CheckedCsr& ratings, const Array<Index>& rows,
                const Array<Index>& lists, const Array<Index>& own, Index k, float least,
                const Job& job) {
   const auto matrix = view(similarity);
-  const auto rated = sparse_view(ratings);
+  const auto rated = ratings.view<double>();
   require(matrix.columns == rated.columns && k > 0 && least > 0, "expected matching matrices");
   require(lists.size() == rows.size() && own.size() == rows.size() &&
               all_in(rows, -1, matrix.rows) && all_in(lists, -1, rated.rows),
@@ -63,14 +74,14 @@ py::tuple testimony(const Side& items, const Side& users, const Array<double>& b
                     double exponent, double doubt, const Job& job) {
   const auto habit = view(habits);
   const Bell bell = bell_of(levels, width, habit);
-  const Index count = habit.rows, k = view(std::get<0>(items)).columns;
+  const Index count = habit.rows, k = view(items.entries).columns;
   const auto witnesses = [&](const Side& side) {
     const auto& [entries, similarities, residuals, factor] = side;
     require(view(entries).columns == k && view(similarities).columns == k &&
                 entries.shape(0) == count && similarities.shape(0) == count &&
-                baselines.size() == count && all_in(entries, -1, residuals.size()),
+                baselines.size() == count && all_in(entries, -1, residuals.values.size()),
             "expected k neighbours a query");
-    return Witnesses{{view(entries), view(similarities)}, residuals.data(), factor};
+    return Witnesses{{view(entries), view(similarities)}, residuals.view<double>().values, factor};
   };
   const std::array sides{witnesses(items), witnesses(users)};
   Array<double> soft({count, 2 * k, bell.count}), reliabilities({count, 2 * k});
@@ -99,9 +110,9 @@ Array<double> bell_sums(const Array<Index>& starts, const Array<double>& centres
   return sums;
 }
 
-py::tuple posteriors_of(const Sparse& residuals, const Array<double>& columns,
+py::tuple posteriors_of(const CheckedCsr& residuals, const Array<double>& columns,
                         const Array<double>& prior, double noise, bool explain, const Job& job) {
-  const auto rows = sparse_view(residuals);
+  const auto rows = residuals.view<double>();
   require(view(columns).columns == kMoments && columns.shape(0) == rows.columns &&
               prior.size() == kRank,
           "expected the moments of each column");
@@ -114,32 +125,47 @@ py::tuple posteriors_of(const Sparse& residuals, const Array<double>& columns,
   return py::make_tuple(moments, errors, explained);
 }
 
-Array<double> distances(const Array<std::int32_t>& x_cells, const Array<float>& x_logs,
-                        const Array<std::int32_t>& y_cells, const Array<float>& y_logs,
-                        const Job& job) {
+Array<float> distances(const Array<std::int32_t>& x_cells, const Array<float>& x_logs,
+                       const Array<std::int32_t>& y_cells, const Array<float>& y_logs,
+                       const Job& job) {
   const Opinions x{view(x_cells), view(x_logs)}, y{view(y_cells), view(y_logs)};
   require(x.cells.columns == y.cells.columns && x.logs.columns == y.logs.columns &&
               x.logs.columns > 0 && all_in(x_cells, 0, x.logs.rows) &&
               all_in(y_cells, 0, y.logs.rows),
           "expected cells that name rows of the tables");
-  Array<double> result({x.cells.rows, y.cells.rows});
+  Array<float> result({x.cells.rows, y.cells.rows});
   const auto out = mutable_view(result);
   run(job, [&](Runner& runner) { chan_darwiche(x, y, out, runner); });
   return result;
 }
 
-py::tuple best_items(const Sparse& weights, const Sparse& votes, const Sparse& excluded,
+py::tuple best_items(const std::vector<CheckedCsr>& weights, const std::vector<CheckedCsr>& votes,
+                     const std::optional<Array<double>>& trust,
+                     const std::optional<Array<double>>& fame, const CheckedCsr& excluded,
                      const Array<std::int32_t>& candidates, Index n, const Job& job) {
-  const auto a = sparse_view(weights), b = sparse_view(votes), unwanted = sparse_view(excluded);
-  require(a.columns == b.rows && unwanted.rows == a.rows && unwanted.columns == b.columns &&
-              all_in(candidates, 0, b.columns) && n >= 0 && n <= b.columns,
-          "expected matching matrices");
-  Array<Index> items({a.rows, n});
-  Array<double> scores({a.rows, n});
+  const auto unwanted = excluded.unordered_view<double>();
+  const Index users = unwanted.rows, width = unwanted.columns;
+  require(weights.size() == votes.size() && all_in(candidates, 0, width) && n >= 0 && n <= width,
+          "expected candidates among the items");
+  std::vector<Poll> polls;
+  for (std::size_t i = 0; i < weights.size(); ++i) {
+    const Poll poll{weights[i].unordered_view<double>(), votes[i].unordered_view<double>()};
+    require(poll.weights.rows == users && poll.weights.columns == poll.votes.rows &&
+                poll.votes.columns == width,
+            "expected matching matrices");
+    polls.push_back(poll);
+  }
+  require(!trust || (trust->size() == users && fame && fame->size() == width),
+          "expected trust for each user and fame for each item");
+  const Damping damping = trust ? Damping{trust->data(), fame->data()} : Damping{};
+  Array<Index> items({users, n});
+  Array<double> scores({users, n});
   const auto out_items = mutable_view(items);
   const auto out_scores = mutable_view(scores);
   const std::span allowed(candidates.data(), candidates.size());
-  run(job, [&](Runner& runner) { top_n(a, b, unwanted, allowed, out_items, out_scores, runner); });
+  run(job, [&](Runner& runner) {
+    top_n(polls, damping, unwanted, allowed, out_items, out_scores, runner);
+  });
   return py::make_tuple(items, scores);
 }
 
@@ -148,12 +174,23 @@ py::tuple best_items(const Sparse& weights, const Sparse& votes, const Sparse& e
 void register_recommend(py::module_ module) {
   module.attr("RANK") = kRank;
   module.attr("MOMENTS") = kMoments;
-  module.def("posteriors", posteriors_of);
-  module.def("pick", pick);
-  module.def("testimony", testimony);
-  module.def("bell_sums", bell_sums);
-  module.def("distances", distances);
-  module.def("best_items", best_items);
+  using namespace py::literals;
+  py::class_<Side>(module, "Side")
+      .def(py::init<Array<std::int32_t>, Array<float>, CheckedCsr, double>(), "entries"_a,
+           "similarities"_a, "residuals"_a, "factor"_a);
+  module.def("sorted_entries", sorted_entries, "rows"_a, "columns"_a, "values"_a, "height"_a,
+             "by_value"_a, "job"_a);
+  module.def("posteriors", posteriors_of, "residuals"_a, "columns"_a, "prior"_a, "noise"_a,
+             "explain"_a, "job"_a);
+  module.def("pick", pick, "similarity"_a, "ratings"_a, "rows"_a, "lists"_a, "own"_a, "k"_a,
+             "least"_a, "job"_a);
+  module.def("testimony", testimony, "items"_a, "users"_a, "baselines"_a, "habits"_a, "levels"_a,
+             "width"_a, "exponent"_a, "doubt"_a, "job"_a);
+  module.def("bell_sums", bell_sums, "starts"_a, "centres"_a, "habits"_a, "levels"_a, "width"_a,
+             "job"_a);
+  module.def("distances", distances, "x_cells"_a, "x_logs"_a, "y_cells"_a, "y_logs"_a, "job"_a);
+  module.def("best_items", best_items, "weights"_a, "votes"_a, "trust"_a, "fame"_a, "excluded"_a,
+             "candidates"_a, "n"_a, "job"_a);
 }
 
 }  // namespace rs::bindings

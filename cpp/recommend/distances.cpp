@@ -32,7 +32,7 @@ void pack(Opinions users, Index first, Matrix<float> packed, Runner& runner) {
 
 }  // namespace
 
-void chan_darwiche(Opinions x, Opinions y, Matrix<double> out, Runner& runner) {
+void chan_darwiche(Opinions x, Opinions y, Matrix<float> out, Runner& runner) {
   const auto add_distances = recommend_kernels().add_distances;
   const bool same =
       x.cells.data == y.cells.data && x.logs.data == y.logs.data && x.cells.rows == y.cells.rows;
@@ -47,7 +47,7 @@ void chan_darwiche(Opinions x, Opinions y, Matrix<double> out, Runner& runner) {
 
   runner.stage(0, 0);
   runner.parallel_ranges(out.rows, out.columns,
-                         [&](Index begin, Index end) { std::fill(out[begin], out[end], 0.0); });
+                         [&](Index begin, Index end) { std::fill(out[begin], out[end], 0.0f); });
   for (Index first = 0; first < items; first += pass) {
     const Index count = lesser(pass, items - first);
     const Index floats = round_up(count, kPackedItems) * levels;

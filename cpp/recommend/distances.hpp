@@ -13,6 +13,6 @@ struct Opinions {
 };
 
 // out[i][j] sums, over the items, the greatest less the least log ratio of x[i] and y[j].
-void chan_darwiche(Opinions x, Opinions y, Matrix<double> out, Runner& runner);
+void chan_darwiche(Opinions x, Opinions y, Matrix<float> out, Runner& runner);
 
 }  // namespace rs::recommend

@@ -11,24 +11,26 @@ void testify(const std::array<Witnesses, 2>& sides, const double* baselines,
   const RecommendKernels& kernels = recommend_kernels();
   const Index k = sides[0].neighbors.entries.columns, slots = 2 * k;
   runner.parallel_ranges(habits.rows, slots * (8.0 + bell.count), [&](Index begin, Index end) {
-    // Each side's weights end with a 0, which loses every comparison of the merge.
+    // Each side's weights end with a 0, which the merge reads once they have run out.
     const Buffer<double> weights(2 * (k + 1)), centres(slots), scratch(bell.count * kSpareLanes);
     for (Index q = begin; q < end; ++q) {
-      Index present = 0;
+      Index counts[2];
       for (int side = 0; side < 2; ++side) {
         const float* similarities = sides[side].neighbors.similarities[q];
+        const std::int32_t* entries = sides[side].neighbors.entries[q];
         double* own = weights.data() + side * (k + 1);
         Index count = 0;
-        for (; count < k && similarities[count] > 0; ++count) own[count] = similarities[count];
+        for (; count < k && entries[count] >= 0; ++count) own[count] = similarities[count];
         kernels.scaled_power(own, count, sides[side].factor, trust.exponent);
         own[count] = 0;
-        present += count;
+        counts[side] = count;
       }
+      const Index present = counts[0] + counts[1];
       double* reliabilities = out.reliabilities[q];
       Index first = 0, second = 0;
       for (Index slot = 0; slot < present; ++slot) {
         const double a = weights[first], b = weights[k + 1 + second];
-        const bool side = b > a;
+        const bool side = (second < counts[1]) & ((b > a) | (first == counts[0]));
         const Index rank = side ? second : first;
         centres[slot] =
             baselines[q] + sides[side].residuals[sides[side].neighbors.entries[q][rank]];

@@ -34,6 +34,10 @@ class alignas(64) Tally {
     count_ = count;
   }
 
+  void damp(double trust, const double* fame) {
+    for (Index i = 0; i < count_; ++i) sums_[listed_[i]] *= trust + (1 - trust) * fame[listed_[i]];
+  }
+
   // Candidates without a score are offered with negative ones, which keep their order.
   void offer(TopK<double>& best, Index user, std::span<const std::int32_t> candidates, Index n) {
     for (Index i = 0; i < count_; ++i) scores_[i] = sums_[listed_[i]];
@@ -64,22 +68,30 @@ class alignas(64) Tally {
 
 }  // namespace
 
-void top_n(Csr<double> weights, Csr<double> votes, Csr<double> excluded,
+void top_n(std::span<const Poll> polls, Damping damping, Csr<double> excluded,
            std::span<const std::int32_t> candidates, Matrix<Index> items, Matrix<double> scores,
            Runner& runner) {
-  const Index users = weights.rows, n = items.columns;
-  const double usual_votes = 1.0 + votes.starts[votes.rows] / greater<Index>(votes.rows, 1);
-  const double nanoseconds = 2 * usual_votes * weights.starts[users] + 30.0 * n * users;
+  const Index users = items.rows, n = items.columns;
+  double nanoseconds = 30.0 * n * users;
+  for (const auto& [weights, votes] : polls) {
+    const double usual_votes = 1.0 + votes.starts[votes.rows] / greater<Index>(votes.rows, 1);
+    nanoseconds += 2 * usual_votes * weights.starts[users];
+  }
   TopK<double> best(scores, items, false, false);
-  std::vector<Tally> tallies(runner.workers(users, nanoseconds), Tally(votes.columns, candidates));
+  std::vector<Tally> tallies(runner.workers(users, nanoseconds),
+                             Tally(excluded.columns, candidates));
   runner.parallel_for(users, nanoseconds, [&](Index user, int worker) {
     Tally& tally = tallies[worker];
     const std::span unwanted(excluded.indices + excluded.starts[user],
                              excluded.indices + excluded.starts[user + 1]);
     tally.exclude(unwanted);
-    for (Index entry = weights.starts[user]; entry < weights.starts[user + 1]; ++entry) {
-      tally.add(weights.values[entry], votes, weights.indices[entry]);
+    for (const auto& [weights, votes] : polls) {
+      for (Index entry = weights.starts[user]; entry < weights.starts[user + 1]; ++entry) {
+        const double weight = weights.values[entry];
+        if (weight > 0) tally.add(weight, votes, weights.indices[entry]);
+      }
     }
+    if (damping.trust && damping.trust[user] < 1) tally.damp(damping.trust[user], damping.fame);
     tally.offer(best, user, candidates, n);
     tally.clear(unwanted);
   });

@@ -77,6 +77,14 @@ def test_the_limit_is_refused_at_once(users, items):
         DSmT().fit(Ratings(table))
 
 
+def test_too_little_memory_is_refused_at_once(monkeypatch):
+    monkeypatch.setattr("resemblance._machine.memory_limit", lambda: 5e8)
+    lines = np.arange(9000)
+    table = pd.DataFrame({"user": lines, "item": lines % 50, "rating": lines % 5})
+    with pytest.raises(TooLargeError, match="9,000 users.*use Evidential"):
+        DSmT().fit(Ratings(table))
+
+
 def test_accuracy_on_movielens_100k(films, standard_fold):
     train, test = standard_fold(1)
     model = DSmT(soft="dst").fit(Ratings(train), groups=films.genres)

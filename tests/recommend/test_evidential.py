@@ -4,9 +4,9 @@ import pytest
 from scipy import sparse
 
 from resemblance import _core
+from resemblance._inputs import compressed
 from resemblance.datasets import read_movielens
 from resemblance.recommend import Evidential, Ratings, _corated, _prediction, evaluate, kfold
-from resemblance.recommend._sparse import compressed
 from resemblance.reference import recommend as reference
 
 
@@ -50,7 +50,7 @@ def test_picking_is_a_stable_sort_of_the_raters(isa, rng, k, distinct):
     ratings = sparse.csr_array(rated)
     rows, lists = np.indices((3, len(lengths))).reshape(2, -1)
     entries, values = _core.recommend.pick(
-        similarity, compressed(ratings), rows, lists, rows, k, 1e-12, _core.Job(1)
+        similarity, compressed(ratings, float), rows, lists, rows, k, 1e-12, _core.Job(1)
     )
     eligible = np.maximum(similarity[rows], 0) * rated[lists] * (np.arange(width) != rows[:, None])
     order = np.argsort(-eligible, axis=1, kind="stable")[:, :k]

@@ -13,6 +13,8 @@ LEVELS = np.arange(1, 6)
 def untied(tastes):
     """Ratings whose similarities do not tie."""
     R = tastes(70, 50)
+    # Some profiles are short.
+    R[60:][np.cumsum(~np.isnan(R[60:]), axis=1) > np.arange(1, 11)[:, None]] = np.nan
     return R + np.random.default_rng(1).uniform(0, 0.3, R.shape)
 
 
@@ -51,10 +53,10 @@ def test_scores_match_the_reference(untied, as_table, options, similarity):
 
 def test_a_set_measure_runs_from_the_rated_item_to_the_candidate(tastes, table):
     R = tastes()
-    rated = ~np.isnan(R)
+    rated = R >= 3
     inclusion = rated.T.astype(float) @ rated / rated.sum(axis=0)[:, None]
     top = ItemNeighbors(measure=measures.inclusion).fit(Ratings(table)).recommend(range(60))
-    scores = np.nan_to_num(R / 5) @ inclusion
+    scores = np.where(rated, R / 5, 0) @ inclusion
     np.testing.assert_allclose(top["score"], scores[top["user"], top["item"]])
 
 
@@ -62,7 +64,7 @@ def test_a_set_measure_runs_from_the_rated_item_to_the_candidate(tastes, table):
 def test_nearest_items_and_users_in_both_directions(tastes, table, direction):
     model, R = ItemNeighbors().fit(Ratings(table)), tastes()
     for find, name, rows in ((model.similar_items, "item", R.T), (model.similar_users, "user", R)):
-        S = reference.vector_asm(reference.strengths(rows, LEVELS), 0.5, 0.475, 0.025)
+        S = reference.vector_asm(reference.opinions(rows, LEVELS), 0.5, 0.475, 0.025)
         scores = S[3] if direction == "from" else S[:, 3]
         found = find(3, n=6, direction=direction)
         assert list(found[name]) == [i for i in np.argsort(-scores) if i != 3][:6]
@@ -70,6 +72,12 @@ def test_nearest_items_and_users_in_both_directions(tastes, table, direction):
         np.testing.assert_allclose(found["mean"], np.nanmean(rows[found[name]], axis=1))
     with pytest.raises(KeyError, match="item 999 has no ratings"):
         model.similar_items(999)
+
+
+def test_a_given_measure_compares_whole_ratings(tastes, table):
+    found = ItemNeighbors(measure=measures.cosine).fit(Ratings(table)).similar_items(3)
+    X = np.nan_to_num(tastes().T / 5)
+    np.testing.assert_allclose(found["score"], 1 - cdist(X[[3]], X[found["item"]], "cosine")[0])
 
 
 def test_a_measure_must_be_one():

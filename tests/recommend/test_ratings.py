@@ -9,7 +9,7 @@ from scipy import sparse
 
 from resemblance import TooLargeError
 from resemblance.datasets import read_movielens
-from resemblance.recommend import Ratings
+from resemblance.recommend import Ratings, _scale
 
 CLEAN = "user,item,rating\nann,7,4\nbo,7,0\nbo,9,2.5\n"
 
@@ -44,7 +44,7 @@ def test_tables_as_people_keep_them_give_the_clean_ratings(text):
 @pytest.mark.parametrize(
     ("text", "error", "message"),
     [
-        (CLEAN.replace(",", ";"), KeyError, r"\['user;item;rating'\].*sep="),
+        (CLEAN.replace(",", ";"), KeyError, "full of semicolons.*sep="),
         (CLEAN + "cy,7,\n", ValueError, "'rating' in row 3 is missing"),
         (CLEAN + ",7,3\n", ValueError, "'user' in row 3 is missing"),
         (CLEAN + ",,\ncy,,3\n", ValueError, "'item' in row 4 is missing"),
@@ -52,7 +52,7 @@ def test_tables_as_people_keep_them_give_the_clean_ratings(text):
         (CLEAN + "cy,7,inf\n", ValueError, "row 3 is inf"),
         (CLEAN + "ann ,7,1\n", ValueError, r"user 'ann' rated item 7 more than once \(4, 1\)"),
         ("user,item,rating\n", ValueError, "no ratings"),
-        ("User,USER,item,rating\n1,1,1,1\n", ValueError, "several columns"),
+        ("User,USER,item,rating\n1,1,1,1\n", ValueError, "include 'User' and 'USER'"),
     ],
 )
 def test_bad_tables_are_refused_with_the_place(text, error, message):
@@ -64,6 +64,22 @@ def test_bad_tables_are_refused_with_the_place(text, error, message):
 def test_repeated_pairs(how, kept):
     ratings = of([1, 2, 1, 1], [5, 5, 5, 5], [5, 1, 2, 2], duplicates=how)
     assert rows(ratings) == [(1, 5, kept), (2, 5, 1)]
+
+
+@pytest.mark.parametrize("how", ["last", "mean"])
+def test_reading_in_blocks_matches_pandas(how, rng, monkeypatch):
+    monkeypatch.setattr(_scale, "_BLOCK", 37)
+    table = pd.DataFrame(rng.integers(25, size=(900, 3)), columns=["user", "item", "rating"])
+    table = table.astype({"user": str, "rating": float})
+    ratings = Ratings(table.astype({"rating": str}), duplicates=how)
+    expected = table.groupby(["user", "item"], as_index=False).agg(how)
+    assert rows(ratings) == list(expected.itertuples(index=False, name=None))
+    assert list(ratings.levels) == list(range(25))
+
+
+def test_the_order_of_repeats_rounds_no_mean():
+    first, second = (of(1, 1, v, duplicates="mean") for v in ([0.1, 0.2, 0.3], [0.3, 0.2, 0.1]))
+    assert rows(first) == rows(second)
 
 
 def test_ids_keep_their_type():
@@ -84,6 +100,8 @@ def test_ids_keep_their_type():
         ([1, 2, 3, 99], [1, 2, 3, 99]),
         ([0.1 + 0.2, 0.3, 0.4], [0.3, 0.4]),
         ([3], [3]),
+        ([0.1 + 0.2, 0.3], [0.3]),
+        ([1, 2, 3, 1e9], [1, 2, 3, 1e9]),
         (np.linspace(-10, 10, 500), np.arange(-10, 11)),
     ],
 )
@@ -165,6 +183,17 @@ def test_the_three_movielens_layouts_read_alike(tmp_path):
     (tmp_path / "csv" / "ratings.csv").write_text("userId;movieId\n")
     with pytest.raises(ValueError, match="ratings.csv is not as GroupLens writes it"):
         read_movielens(tmp_path / "csv")
+
+
+@pytest.mark.parametrize(
+    ("beside", "rating", "encoding"),
+    [("users.dat", 3, "latin-1"), ("tags.dat", 3, "utf-8"), ("README", 3.5, "utf-8")],
+)
+def test_the_release_sets_the_encoding(tmp_path, beside, rating, encoding):
+    (tmp_path / beside).touch()
+    (tmp_path / "ratings.dat").write_text(f"5::1::{rating}::88\n")
+    (tmp_path / "movies.dat").write_text("1::Misérables, Les (1995)::Drama\n", encoding)
+    assert read_movielens(tmp_path).titles[1] == "Misérables, Les (1995)"
 
 
 def test_real_movielens(films, data):

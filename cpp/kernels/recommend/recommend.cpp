@@ -114,7 +114,7 @@ void bells(Bell bell, const double* habit, const double* centres, Index count, d
   }
 }
 
-void add_distances(Matrix<const float> x, Matrix<const float> y, Index levels, Matrix<double> out) {
+void add_distances(Matrix<const float> x, Matrix<const float> y, Index levels, Matrix<float> out) {
   // A pair takes three registers: its greatest and least log ratio, and its sum.
   constexpr int height = kRegisters / 16, width = kPackedUsers;
   for (Index i = 0; i < out.rows; i += height) {

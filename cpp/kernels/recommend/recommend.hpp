@@ -48,7 +48,7 @@ struct RecommendKernels {
   // Adds to out[i][j] the Chan-Darwiche distances of x[i] and y[j]. A row is a run of
   // (levels x kPackedItems) blocks.
   void (*add_distances)(Matrix<const float> x, Matrix<const float> y, Index levels,
-                        Matrix<double> out);
+                        Matrix<float> out);
   // The Gaussian posteriors of the factors of rows `begin` to `end`, given their residuals.
   void (*posteriors)(Csr<double> residuals, Index begin, Index end, FactorModel model,
                      Posteriors out);

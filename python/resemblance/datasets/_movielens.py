@@ -4,6 +4,7 @@ import csv
 import os
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -47,8 +48,8 @@ def read_movielens(folder: str | os.PathLike[str]) -> MovieLens:
     Parameters
     ----------
     folder : path
-        Holds u.data and u.item (100K), ratings.dat and movies.dat (1M), or ratings.csv and
-        movies.csv (the later sets).
+        Holds u.data and u.item (100K), ratings.dat and movies.dat (1M, or with tags.dat 10M), or
+        ratings.csv and movies.csv (the later sets).
     """
     import pandas as pd
 
@@ -58,6 +59,11 @@ def read_movielens(folder: str | os.PathLike[str]) -> MovieLens:
     for (ratings, movies), (read_ratings, read_movies) in _LAYOUTS.items():
         if (folder / ratings).is_file():
             table = _parsed(read_ratings, folder / ratings)
+            # 1M is in Latin-1 and 10M in UTF-8. Only 10M has tags, or half stars.
+            if read_movies is _movies_dat and (
+                (folder / "tags.dat").is_file() or (table["rating"] % 1).any()
+            ):
+                read_movies = partial(_movies_dat, encoding="utf-8")
             items, titles, genres = _parsed(read_movies, folder / movies)
             index = pd.Index(items, name="item")
             groups = [tuple(name for name in names if name != _NO_GENRE) for names in genres]
@@ -93,7 +99,7 @@ def _ratings_100k(path: Path) -> "pd.DataFrame":
     return _read(path, sep="\t", names=list(_COLUMNS), dtype=_COLUMNS)
 
 
-def _ratings_1m(path: Path) -> "pd.DataFrame":
+def _ratings_dat(path: Path) -> "pd.DataFrame":
     # The fast parser takes one character, so "::" is two separators around an empty column.
     return _read(path, sep=":", usecols=[0, 2, 4, 6], names=list(_COLUMNS), dtype=_COLUMNS)
 
@@ -114,8 +120,8 @@ def _movies_100k(path: Path) -> tuple[Any, Any, Any]:
     return table[0], table[1], genres
 
 
-def _movies_1m(path: Path) -> tuple[Any, Any, Any]:
-    options = {"sep": "::", "engine": "python", "encoding": "latin-1", "quoting": csv.QUOTE_NONE}
+def _movies_dat(path: Path, encoding: str = "latin-1") -> tuple[Any, Any, Any]:
+    options = {"sep": "::", "engine": "python", "encoding": encoding, "quoting": csv.QUOTE_NONE}
     table = _read(path, header=None, keep_default_na=False, **options)
     return table[0], table[1], table[2].str.split("|")
 
@@ -128,6 +134,6 @@ def _movies_csv(path: Path) -> tuple[Any, Any, Any]:
 _NO_GENRE = "(no genres listed)"
 _LAYOUTS = {
     ("u.data", "u.item"): (_ratings_100k, _movies_100k),
-    ("ratings.dat", "movies.dat"): (_ratings_1m, _movies_1m),
+    ("ratings.dat", "movies.dat"): (_ratings_dat, _movies_dat),
     ("ratings.csv", "movies.csv"): (_ratings_csv, _movies_csv),
 }

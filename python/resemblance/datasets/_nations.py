@@ -1,6 +1,9 @@
 """Judged similarities of twelve nations."""
 
-from typing import Any
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 _ROWS = {
     "Brazil": (7, 4, 4, 2, 4, 4, 3, 3, 1, 2, 4, 2),
@@ -18,7 +21,7 @@ _ROWS = {
 }
 
 
-def nations() -> Any:
+def nations() -> "pd.DataFrame":
     """How alike 18 students found twelve nations, from 1 (least) to 7.
 
     The judgements are those of Wish (1971), as rounded and rescaled in Appendix 3 of Grobelny,

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .._inputs import whole_number
+from .._inputs import Integer, whole_number
 from .._machine import require_memory
 from ._movielens import MovieLens
 
@@ -10,7 +10,7 @@ _GENRES = np.array(["Action", "Comedy", "Crime", "Drama", "Horror", "Romance", "
 
 
 def simulate_films(
-    *, users: int = 300, items: int = 200, per_user: int = 40, seed: int = 0
+    *, users: Integer = 300, items: Integer = 200, per_user: Integer = 40, seed: Integer = 0
 ) -> MovieLens:
     """Simulated ratings from 1 to 5, in the form that `read_movielens` gives.
 

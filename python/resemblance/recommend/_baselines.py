@@ -4,8 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .._inputs import Array
-from ._sparse import Sparse, per_entry, with_values
+from .._inputs import Array, Sparse, per_entry, with_values
 
 _PASSES = 10
 _FIRST_SHRINKAGE = 5.0, 3.0

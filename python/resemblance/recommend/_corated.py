@@ -1,23 +1,39 @@
 """Similarity of residuals over co-rated entries, and the neighbours that it gives."""
 
 import functools
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from .. import _core, measures
-from .._inputs import Array
+from .._core import Csr
+from .._inputs import Array, Sparse
 from .._jobs import Job, part_of
 from ..engine import Index, pairwise
 from ._model import steps
-from ._sparse import Compressed, Sparse
 
-LEAST_SIMILARITY = 1e-12
+_LEAST_SIMILARITY = 1e-12
 # Similarities in all: computed when fitting, kept when first needed, and held for one step.
 _AT_FIT, _KEPT, _BLOCK = 1 << 24, 1 << 27, 1 << 23
 _SAMPLED_ITEMS, _SAMPLED_USERS = 256, 4096
 # The usual signal is that of film ratings.
 USUAL_SIGNAL, _LEAST_SIGNAL = 0.008, 1e-4
+
+
+class Neighbors(NamedTuple):
+    """For each query, best first: entries of the ratings and similarities, then -1 and 0."""
+
+    entries: Array
+    similarities: Array
+
+
+def pick(
+    similarity: Array, ratings: Csr, rows: Array, lists: Array, *, own: Array, k: int, job: Job
+) -> Neighbors:
+    """The k best columns of `similarity[rows]` that `ratings[lists]` has, but for `own`."""
+    return Neighbors(
+        *_core.recommend.pick(similarity, ratings, rows, lists, own, k, _LEAST_SIMILARITY, job)
+    )
 
 
 def _square(value: Any) -> Any:
@@ -115,14 +131,10 @@ class Similarities:
         """Free the index, which is built again when next needed."""
         vars(self).pop("_index", None)
 
-    def pick(
-        self, rows: Array, ratings: Compressed, lists: Array, k: int, job: Job
-    ) -> tuple[Array, Array]:
+    def pick(self, rows: Array, ratings: Csr, lists: Array, k: int, job: Job) -> Neighbors:
         """The k rows most like each of `rows`, among those in the matching list of `ratings`."""
         if (square := self._square) is not None:
-            return _core.recommend.pick(
-                square, ratings, rows, lists, rows, k, LEAST_SIMILARITY, job
-            )
+            return pick(square, ratings, rows, lists, own=rows, k=k, job=job)
         entries = np.full((len(rows), k), -1, np.int32)
         similarities = np.zeros((len(rows), k), np.float32)
         order = np.flatnonzero((rows >= 0) & (lists >= 0))
@@ -133,14 +145,13 @@ class Similarities:
             block = self.to(self._base[needed[part]], step)
             queries = order[starts[part.start] : starts[part.stop]]
             own = rows[queries]
-            entries[queries], similarities[queries] = _core.recommend.pick(
+            entries[queries], similarities[queries] = pick(
                 block,
                 ratings,
                 np.searchsorted(needed[part], own),
                 lists[queries],
-                own,
-                k,
-                LEAST_SIMILARITY,
-                part_of(step, 1, 1),
+                own=own,
+                k=k,
+                job=part_of(step, 1, 1),
             )
-        return entries, similarities
+        return Neighbors(entries, similarities)

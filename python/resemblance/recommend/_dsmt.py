@@ -3,26 +3,40 @@
 import functools
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
 
 from .. import _core
-from .._inputs import Array, one_of, real_number, whole_number
+from .._inputs import (
+    Array,
+    Integer,
+    Real,
+    Sparse,
+    compressed,
+    one_of,
+    per_entry,
+    real_number,
+    whole_number,
+    with_values,
+)
 from .._jobs import Job, part_of, quiet_job, running
 from .._machine import TooLargeError, require_memory
 from ..belief import fuse
 from ._fill_in import EPSILON, FillIn, memberships, soft_ratings
 from ._model import explanation, steps
-from ._prediction import CELLS_AT_ONCE, Answer, PredictingFit, RatingPredictor
+from ._prediction import CELLS_AT_ONCE, Answer, PredictingFit, RatingPredictor, require_varied
 from ._ratings import Ratings, require_ratings
-from ._sparse import Sparse, compressed, per_entry, with_values
 
 MOST_USERS, MOST_CELLS = 10_000, 50_000_000
 _RULES = ("mrc", "rc", "pcr6_sequential", "pcr6")
 _LEAST_PROBABILITY = 1e-300
 _LEAST_SIMILARITY = 1e-30
+# The greatest gamma that single precision holds.
+_STEEPEST = 1e38
+# For two users: their similarity, and the copy and the mask from which the threshold is found.
+_PAIR_BYTES = 8
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,6 +46,17 @@ class _Audience:
     similarities: Array
     shared: Array
     known: bool
+
+
+class _Opinions(NamedTuple):
+    """The log-probabilities of user u for item i are `logs[cells[u, i]]`."""
+
+    cells: Array
+    logs: Array
+
+
+def _logs(probabilities: Array) -> Array:
+    return np.log(np.maximum(probabilities, _LEAST_PROBABILITY)).astype(np.float32)
 
 
 class _Fit(PredictingFit):
@@ -44,39 +69,48 @@ class _Fit(PredictingFit):
         self.prior = (np.bincount(by_user.data, minlength=count) + 1) / (len(ratings) + count)
         by_item = by_user.T.tocsr()
         self.rater_levels, self.raters = by_item.data, compressed(ratings._by_user.T.tocsr())
-        concepts = memberships(groups, ratings.items)
+        concepts = memberships(groups, ratings)
         self.fill_in = FillIn(by_item, self.soft, concepts, self.rule, job)
 
         shared = self.fill_in.shared(by_user)
         self.opinions = self._opinions(by_user, shared, part_of(job, 0.05, 0.2))
         similarities = self._similarities(self.opinions, part_of(job, 0.2, 0.95))
         self.known = _Audience(similarities, shared, known=True)
-        pairs = similarities[~np.tri(len(similarities), dtype=bool)]
-        place = min(int((1 - model.top) * len(pairs)), len(pairs) - 1)
-        threshold = float(np.partition(pairs, place)[place]) if len(pairs) else 0.0
+        pairs = similarities[np.tri(len(similarities), k=-1, dtype=bool)]
+        threshold = 0.0
+        if len(pairs):
+            place = min(int((1 - model.top) * len(pairs)), len(pairs) - 1)
+            pairs.partition(place)
+            threshold = float(pairs[place])
         self.threshold = max(threshold, _LEAST_SIMILARITY)
 
     def _levels(self, rated: Sparse) -> Sparse:
         return with_values(rated, self.ratings._scale.nearest(rated.data))
 
-    def _opinions(self, levels: Sparse, shared: Array, job: Job) -> tuple[Array, Array]:
-        """For every user and item a row of the table, and that table of log-probabilities."""
+    def _opinions(self, levels: Sparse, shared: Array, job: Job) -> _Opinions:
         users, items = levels.shape
-        cells, tables = np.empty((users, items), np.int32), [self.soft]
+        cells, tables = np.empty((users, items), np.int32), [_logs(self.soft)]
         for part, step in steps(users, 4 * CELLS_AT_ONCE // items, job):
             every_item = np.tile(np.arange(items), part.stop - part.start)
             counts = shared[:, part].reshape(len(shared), len(every_item))
             table, _, cases = self.fill_in.guesses(every_item, counts, step)
             cells[part] = (cases + sum(map(len, tables))).reshape(-1, items)
-            tables.append(table)
+            tables.append(_logs(table))
+            # How many guesses differ shows only now. They are copied once more, below.
+            require_memory(
+                sum(logs.nbytes for logs in tables) + 40 * table.size + _PAIR_BYTES * users**2,
+                f"DSmT on {users:,} users and their groups",
+                "use Evidential",
+            )
         cells[per_entry(levels, np.arange(users)), levels.indices] = levels.data
-        return cells, np.log(np.maximum(np.vstack(tables), _LEAST_PROBABILITY)).astype(np.float32)
+        return _Opinions(cells, np.vstack(tables))
 
-    def _similarities(self, opinions: tuple[Array, Array], job: Job) -> Array:
-        distances = _core.recommend.distances(*opinions, *self.opinions, job)
+    def _similarities(self, of: _Opinions, job: Job) -> Array:
+        known = self.opinions
+        distances = _core.recommend.distances(of.cells, of.logs, known.cells, known.logs, job)
         with np.errstate(over="ignore"):
-            distances *= -self.gamma
-        return np.exp(distances, out=distances).astype(np.float32)
+            distances *= -min(self.gamma, _STEEPEST)
+        return np.exp(distances, out=distances)
 
     def _audience(self, newcomer: Sparse, job: Job) -> _Audience:
         if newcomer is None:
@@ -134,7 +168,9 @@ class _Fit(PredictingFit):
         return masses / np.where(total > 0, total, 1), np.minimum(total[:, 0], 1)
 
     def score(self, probabilities: Array, ignorance: Array) -> Array:
-        return (probabilities * self.ratings._scale.strength(self.ratings.levels)).sum(axis=1)
+        # Scores often tie, and the rounding of the scale's units must not part them.
+        grades = self.ratings._scale.grades(self.ratings.levels).round(9)
+        return (probabilities * grades).sum(axis=1)
 
     def explain(self, user: int, item: int, newcomer: Sparse) -> pd.DataFrame:
         job = quiet_job(None)
@@ -144,8 +180,8 @@ class _Fit(PredictingFit):
         return explanation(
             self.ratings,
             np.ones(len(used), bool),
-            self.raters[1][used],
-            rating=self.raters[2][used],
+            self.raters.indices[used],
+            rating=self.raters.values[used],
             similarity=similarities[0, : len(used)],
         )
 
@@ -183,12 +219,12 @@ class DSmT(RatingPredictor[_Fit]):
         self,
         *,
         rule: str = "mrc",
-        k: int = 70,
+        k: Integer = 70,
         soft: str = "dsmt",
-        trust: float = 0.9,
-        dispersion: float = 2 / 3,
-        gamma: float = 1e-4,
-        top: float = 0.3,
+        trust: Real = 0.9,
+        dispersion: Real = 2 / 3,
+        gamma: Real = 1e-4,
+        top: Real = 0.3,
     ) -> None:
         self.rule = one_of(rule, "rule", _RULES)
         self.k = whole_number(k, "k", least=1)
@@ -206,7 +242,7 @@ class DSmT(RatingPredictor[_Fit]):
         ratings: Ratings,
         *,
         groups: Any = None,
-        threads: int | None = None,
+        threads: Integer | None = None,
         progress: bool = False,
     ) -> Self:
         """Fill in the unrated items and compare all users.
@@ -215,7 +251,7 @@ class DSmT(RatingPredictor[_Fit]):
         ----------
         ratings : Ratings
             Of at most 10,000 users, and 50 million users times items.
-        groups : mapping or Series from item to groups, or a list of them, optional
+        groups : mapping, Series or two-column table from item to groups, or a list, optional
             One for each concept, such as genre or decade. Groups may be given as a list, or as one
             text with bars between them, in any letter case. Without groups nothing is filled in.
         threads : int, optional
@@ -230,7 +266,8 @@ class DSmT(RatingPredictor[_Fit]):
                 f"{what} is past its limit of {MOST_USERS:,} users and {MOST_CELLS:,} users times "
                 f"items, as it compares all users on all items; {remedy}"
             )
-        require_memory(12 * users**2 + 6 * users * items, what, remedy)
+        require_varied(ratings, self)
+        require_memory(_PAIR_BYTES * users**2 + 6 * users * items + 60 * len(ratings), what, remedy)
         with running("fit", threads, progress) as job:
             self._state = _Fit(ratings, self, groups, job)
         return self

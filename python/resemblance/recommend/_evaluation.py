@@ -7,21 +7,35 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .._inputs import Array, one_of, real_number, whole_number
+from .._inputs import (
+    Array,
+    Integer,
+    Real,
+    as_series,
+    one_of,
+    plain_column,
+    real_number,
+    whole_number,
+)
 from .._jobs import running
 from ._dsmt import DSmT
 from ._model import Recommender
 from ._prediction import Prediction, RatingPredictor
 from ._ratings import Ratings, require_ratings
-from ._reading import check_ratings, numbers
-from ._scale import Scale
+from ._reading import Where, check_ratings, numbers
+from ._scale import RatingScale
 
 _OF_PREDICTIONS = ("mae", "rmse", "ds_mae", "log_loss", "calibration_error", "coverage")
 _OF_RANKINGS = ("ndcg", "recall")
 _LEAST_PROBABILITY = 1e-15
+# By default, rankings are judged on at least this share of the test ratings, and on this many of
+# them unless they are a tenth.
+_LEAST_RELEVANT_SHARE, _LEAST_RELEVANT = 0.02, 20
 
 
-def kfold(ratings: Ratings, *, folds: int = 5, seed: int = 0) -> Iterator[tuple[Ratings, Ratings]]:
+def kfold(
+    ratings: Ratings, *, folds: Integer = 5, seed: Integer = 0
+) -> Iterator[tuple[Ratings, Ratings]]:
     """Random (train, test) splits on one scale, which test each rating once."""
     count, folds = len(require_ratings(ratings)), whole_number(folds, "folds", least=2)
     if folds > count:
@@ -33,6 +47,12 @@ def kfold(ratings: Ratings, *, folds: int = 5, seed: int = 0) -> Iterator[tuple[
     )
 
 
+def _check_truth(values: Array, scale: RatingScale, where: Where) -> None:
+    """A true rating may lie between the levels that were given, as the mean of repeats does."""
+    between = (scale.levels[0] < values) & (values < scale.levels[-1])
+    check_ratings(np.where(between, scale.levels[0], values), scale, where)
+
+
 def _truth(prediction: Prediction, truth: Any) -> tuple[Array, Array]:
     """The true ratings and the positions of their nearest levels."""
     if not isinstance(prediction, Prediction):
@@ -42,9 +62,11 @@ def _truth(prediction: Prediction, truth: Any) -> tuple[Array, Array]:
             f"truth has shape {np.shape(truth)}, but must have one rating for each of the "
             f"{len(prediction):,} predictions"
         )
-    values = numbers(pd.Series(list(truth)), "truth[{}]".format)
-    scale = Scale(prediction.levels, continuous=True)
-    check_ratings(values, scale, "truth[{}]".format)
+    cells = as_series(truth)
+    cells = pd.Series(list(truth)) if cells is None else plain_column(cells)
+    values = numbers(cells, "truth[{}]".format)
+    scale = prediction._scale or RatingScale(prediction.levels, closed=True)
+    _check_truth(values, scale, "truth[{}]".format)
     return values, scale.nearest(values)
 
 
@@ -62,7 +84,7 @@ def ds_mae(prediction: Prediction, truth: Any) -> pd.Series:
     return errors.groupby(prediction.levels[levels]).mean().rename_axis("level")
 
 
-def calibration(prediction: Prediction, truth: Any, *, bins: int = 10) -> pd.DataFrame:
+def calibration(prediction: Prediction, truth: Any, *, bins: Integer = 10) -> pd.DataFrame:
     """How often levels came true, against the probabilities that they were given.
 
     Returns
@@ -84,14 +106,18 @@ def _calibration(prediction: Prediction, levels: Array, bins: int) -> pd.DataFra
     return grouped.mean().assign(count=grouped.size()).rename_axis("from")
 
 
-def _prediction_metrics(prediction: Prediction, truth: Array, scale: Scale) -> dict[str, float]:
+def _prediction_metrics(
+    prediction: Prediction, truth: Array, scale: RatingScale
+) -> dict[str, float]:
     errors, levels = prediction.mean - truth, scale.nearest(truth)
     given = prediction.probabilities[np.arange(len(truth)), levels]
     table = _calibration(prediction, levels, 10)
     gaps = abs(table["predicted"] - table["observed"])
+    # In tiny units, the squares of the errors themselves would underflow.
+    largest = abs(errors).max() or 1.0
     values = (
         abs(errors).mean(),
-        np.sqrt(np.square(errors).mean()),
+        largest * np.sqrt(np.square(errors / largest).mean()),
         _expected_errors(prediction, truth).mean(),
         -np.log(np.maximum(given, _LEAST_PROBABILITY)).mean(),
         np.average(gaps, weights=table["count"]),
@@ -112,6 +138,25 @@ def _ranking_metrics(top: pd.DataFrame, relevant: pd.DataFrame, n: int) -> dict[
     }
 
 
+def _relevant(test: Array, scale: RatingScale, relevant: Real | None) -> Array:
+    """Which test ratings a ranking should find."""
+    if relevant is None and scale.implicit:
+        return np.ones(len(test), bool)
+    least = scale.top_quarter if relevant is None else real_number(relevant, "relevant")
+    reached = scale.reach(test, least)
+    count = np.count_nonzero(reached)
+    enough = max(_LEAST_RELEVANT_SHARE * len(test), min(_LEAST_RELEVANT, len(test) / 10))
+    if relevant is None and count < enough:
+        raise ValueError(
+            f"only {count:,} of the {len(test):,} test ratings reach {least:g}, the top quarter of "
+            f"the scale ({scale}), which is too few to judge rankings by; pass the least rating "
+            "that counts as relevant=, or, if the values are amounts, give Ratings implicit=True"
+        )
+    if not count:
+        raise ValueError(f"no rating in test reaches {least:g}; pass a lower relevant=")
+    return reached
+
+
 def _metrics(metrics: Any) -> list[str]:
     every = _OF_PREDICTIONS + _OF_RANKINGS
     names = every if metrics is None else [metrics] if isinstance(metrics, str) else metrics
@@ -123,9 +168,9 @@ def evaluate(
     test: Any,
     *,
     metrics: Any = None,
-    n: int = 10,
-    relevant: float | None = None,
-    threads: int | None = None,
+    n: Integer = 10,
+    relevant: Real | None = None,
+    threads: Integer | None = None,
     progress: bool = False,
 ) -> pd.Series:
     """Measure a fitted model on held-out ratings.
@@ -142,7 +187,8 @@ def evaluate(
     n : int
         The length of the rankings.
     relevant : float, optional
-        The least relevant rating. The default is the top quarter of the scale: 4 of 1 to 5.
+        The least relevant rating. The default is the top quarter of the scale, 4 of 1 to 5, and is
+        refused if next to no test rating reaches it. Of implicit data, every row is relevant.
     threads : int, optional
     progress : bool
 
@@ -155,16 +201,13 @@ def evaluate(
         raise TypeError(f"model must be a fitted recommender, not {type(model).__name__}")
     names, n, scale = _metrics(metrics), whole_number(n, "n", least=1), model.ratings._scale
     if not isinstance(test, Ratings):
-        user, item, rating = model.ratings._names
-        test = Ratings(test, user=user, item=item, rating=rating)
+        test = model.ratings._read_alike(test)
     table = test.to_frame()
     found: dict[str, float] = {}
     if not set(names).isdisjoint(_OF_PREDICTIONS):
         if isinstance(model, RatingPredictor):
             truth = table["rating"].to_numpy()
-            if not scale.continuous:
-                within = Scale(scale.levels, continuous=True)
-                check_ratings(truth, within, lambda _: "a rating in test")
+            _check_truth(truth, scale, lambda _: "a rating in test")
             prediction = model.predict(
                 table["user"], table["item"], threads=threads, progress=progress
             )
@@ -172,10 +215,7 @@ def evaluate(
         elif metrics is not None:
             raise ValueError(f"{type(model).__name__} predicts no ratings; use 'ndcg' or 'recall'")
     if not set(names).isdisjoint(_OF_RANKINGS):
-        least = scale.liked if relevant is None else real_number(relevant, "relevant")
-        liked = table[table["rating"] >= least]
-        if liked.empty:
-            raise ValueError(f"no rating in test reaches {least:g}; pass a lower relevant=")
+        liked = table[_relevant(test._by_user.data, scale, relevant)]
         top = model.recommend(liked["user"].unique(), n=n, threads=threads, progress=progress)
         found |= _ranking_metrics(top, liked, n)
     return pd.Series({name: found[name] for name in names if name in found}, dtype=float)
@@ -185,13 +225,13 @@ def cross_validate(
     models: Any,
     ratings: Ratings,
     *,
-    folds: int = 5,
-    seed: int = 0,
+    folds: Integer = 5,
+    seed: Integer = 0,
     groups: Any = None,
     metrics: Any = None,
-    n: int = 10,
-    relevant: float | None = None,
-    threads: int | None = None,
+    n: Integer = 10,
+    relevant: Real | None = None,
+    threads: Integer | None = None,
     progress: bool = False,
 ) -> pd.DataFrame:
     """Fit copies of models on each of `kfold`'s splits, and `evaluate` them.

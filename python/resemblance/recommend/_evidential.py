@@ -9,18 +9,27 @@ import numpy as np
 import pandas as pd
 
 from .. import _core
-from .._inputs import Array, one_of, whole_number
+from .._core import Csr
+from .._inputs import (
+    Array,
+    Integer,
+    Sparse,
+    compressed,
+    one_of,
+    per_entry,
+    whole_number,
+    with_values,
+)
 from .._jobs import Job, part_of, quiet_job, running
+from .._machine import require_memory
 from ..belief import fuse
-from ..belief._fuse import RULES
 from ._baselines import fit_baselines
-from ._corated import LEAST_SIMILARITY, USUAL_SIGNAL, Similarities, estimate_signal
+from ._corated import USUAL_SIGNAL, Neighbors, Similarities, estimate_signal, pick
 from ._factors import fit_factors
 from ._habits import fit_habits
-from ._model import explanation, steps
-from ._prediction import CELLS_AT_ONCE, Answer, PredictingFit, RatingPredictor
-from ._ratings import Ratings, require_ratings
-from ._sparse import Compressed, Sparse, compressed, per_entry, with_values
+from ._model import Ballot, explanation, steps
+from ._prediction import CELLS_AT_ONCE, Answer, PredictingFit, RatingPredictor, require_varied
+from ._ratings import Ratings
 
 # Widths of a neighbour's soft rating and of the prior, in standard deviations of the noise.
 _SOFT_WIDTH, _PRIOR_WIDTH = 0.8, 1.13
@@ -32,7 +41,7 @@ _LEAST_RESIDUAL = 1e-6
 class _Profiles:
     """Some users. The arrays have one more row, for the unknown user at position -1."""
 
-    residuals: Compressed
+    residuals: Csr
     bias: Array
     tastes: Array
     habits: Array
@@ -46,7 +55,10 @@ class _Fit(PredictingFit):
         self.k = min(k, max(ratings._by_user.shape))
         self.sources = 2 * self.k
         scale, rows = ratings._scale, ratings._by_user
-        self.levels, self.liked = scale.unit(scale.levels), scale.levels >= scale.liked
+        self.levels = scale.unit(scale.levels)
+        # Next to nothing is in the top quarter of a long tail, so its items rank by expected grade.
+        liked = (scale.levels >= scale.top_quarter).astype(float)
+        self.worth = scale.grades(scale.levels) if scale.long_tailed else liked
         self.baselines = fit_baselines(with_values(rows, scale.unit(rows.data)))
         self.item_bias = np.append(self.baselines.item_bias, 0)
 
@@ -110,8 +122,8 @@ class _Fit(PredictingFit):
 
     def _neighbors(
         self, who: _Profiles, users: Array, items: Array, job: Job
-    ) -> tuple[Array, Array, Array, Array]:
-        """Entries and similarities of the item neighbours, then of the user neighbours."""
+    ) -> tuple[Neighbors, Neighbors]:
+        """The item neighbours and the user neighbours."""
         by_items = self.similar_items.pick(
             items, who.residuals, users, self.k, part_of(job, 0, 0.3)
         )
@@ -120,13 +132,19 @@ class _Fit(PredictingFit):
             by_users = self.similar_users.pick(users, self.raters, items, self.k, job)
         else:
             nobody = np.full_like(users, -1)
-            by_users = _core.recommend.pick(
-                who.similarities, self.raters, users, items, nobody, self.k, LEAST_SIMILARITY, job
+            by_users = pick(
+                who.similarities, self.raters, users, items, own=nobody, k=self.k, job=job
             )
-        return *by_items, *by_users
+        return by_items, by_users
 
     def _testimony(
-        self, who: _Profiles, users: Array, items: Array, neighbors: list[Array], job: Job
+        self,
+        who: _Profiles,
+        users: Array,
+        items: Array,
+        by_items: Neighbors,
+        by_users: Neighbors,
+        job: Job,
     ) -> tuple[Array, Array, Array, Array]:
         """The priors, and the soft ratings, reliabilities and numbers of the neighbours."""
         centres = self.baselines.mean + who.bias[users] + self.item_bias[items]
@@ -134,15 +152,15 @@ class _Fit(PredictingFit):
         habits = who.habits[users]
         priors = self._priors(np.arange(len(users) + 1), centres, habits, job)
         return priors, *_core.recommend.testimony(
-            (neighbors[0], neighbors[1], who.residuals[2], 1.0),
-            (neighbors[2], neighbors[3], self.raters[2], _USER_FACTOR),
-            centres,
-            habits,
-            self.levels,
-            _SOFT_WIDTH * self.latent.noise**0.5,
-            _EXPONENT,
-            self.doubt,
-            job,
+            items=_core.recommend.Side(*by_items, residuals=who.residuals, factor=1.0),
+            users=_core.recommend.Side(*by_users, residuals=self.raters, factor=_USER_FACTOR),
+            baselines=centres,
+            habits=habits,
+            levels=self.levels,
+            width=_SOFT_WIDTH * self.latent.noise**0.5,
+            exponent=_EXPONENT,
+            doubt=self.doubt,
+            job=job,
         )
 
     def predictor(self, newcomer: Sparse, job: Job) -> Callable[[Array, Array, Job], Answer]:
@@ -154,46 +172,49 @@ class _Fit(PredictingFit):
         ignorance, support = np.empty(len(users)), np.empty(len(users), np.int64)
         size = CELLS_AT_ONCE // (self.sources * len(self.levels))
         for part, step in steps(len(users), size, part_of(job, 0.8, 1)):
+            by_items, by_users = (
+                Neighbors(side.entries[part], side.similarities[part]) for side in neighbors
+            )
             prior, soft, reliability, _ = self._testimony(
-                who, users[part], items[part], [side[part] for side in neighbors], step
+                who, users[part], items[part], by_items, by_users, step
             )
             fused = fuse(soft, rule=self.rule, reliability=reliability, threads=job.threads or None)
             probabilities[part] = fused.masses + fused.ignorance[:, None] * prior
             ignorance[part], support[part] = fused.ignorance, np.count_nonzero(reliability, axis=1)
         return probabilities, ignorance, support
 
-    def factors(self, users: Array, newcomer: Sparse, job: Job) -> tuple[Sparse, Compressed]:
+    def ballot(self, users: Array, newcomer: Sparse, job: Job) -> Ballot:
         # Ranking needs every item's similarities again for each batch of users.
         if self.similar_items.could_keep_all:
             self.similar_users.drop_index()
             self.similar_items.keep_all(part_of(job, 0, 0))
-        return super().factors(users, newcomer, job)
+        return super().ballot(users, newcomer, job)
 
     def score(self, probabilities: Array, ignorance: Array) -> Array:
-        return probabilities[:, self.liked].sum(axis=1) * (1 - ignorance)
+        return np.einsum("ij,j->i", probabilities, self.worth) * (1 - ignorance)
 
     def explain(self, user: int, item: int, newcomer: Sparse) -> pd.DataFrame:
         job = quiet_job(None)
         who, users, items = self._audience(newcomer, job), np.array([user]), np.array([item])
-        neighbors = list(self._neighbors(who, users, items, job))
+        by_items, by_users = self._neighbors(who, users, items, job)
         _, soft, reliability, sources = (
-            part[0] for part in self._testimony(who, users, items, neighbors, job)
+            part[0] for part in self._testimony(who, users, items, by_items, by_users, job)
         )
         sources = sources[sources >= 0]
         is_user = sources >= self.k
-        entries = np.append(neighbors[0], neighbors[2])[sources]
+        entries = np.append(by_items.entries, by_users.entries)[sources]
         found, rating = np.empty(len(sources), np.int64), np.empty(len(sources))
         by_user = self.ratings._by_user
-        found[~is_user] = who.residuals[1][entries[~is_user]]
+        found[~is_user] = who.residuals.indices[entries[~is_user]]
         rating[~is_user] = (by_user if newcomer is None else newcomer).data[entries[~is_user]]
-        found[is_user] = self.raters[1][entries[is_user]]
+        found[is_user] = self.raters.indices[entries[is_user]]
         rating[is_user] = [by_user[rater, item] for rater in found[is_user]]
         return explanation(
             self.ratings,
             is_user,
             found,
             rating=rating,
-            similarity=np.append(neighbors[1], neighbors[3])[sources],
+            similarity=np.append(by_items.similarities, by_users.similarities)[sources],
             reliability=reliability[: len(sources)],
             suggests=soft[: len(sources)] @ self.ratings.levels,
         )
@@ -227,15 +248,24 @@ class Evidential(RatingPredictor[_Fit]):
         The most item neighbours, and the most user neighbours, of a prediction.
     """
 
-    def __init__(self, *, rule: str = "pcr6_sequential", k: int = 20) -> None:
-        self.rule = one_of(rule, "rule", RULES)
+    def __init__(self, *, rule: str = "pcr6_sequential", k: Integer = 20) -> None:
+        self.rule = one_of(rule, "rule", _core.fusion.Rule.__members__)
         self.k = whole_number(k, "k", least=1)
 
     def _options(self) -> dict[str, Any]:
         return {"rule": self.rule, "k": self.k}
 
-    def fit(self, ratings: Ratings, *, threads: int | None = None, progress: bool = False) -> Self:
+    def fit(
+        self, ratings: Ratings, *, threads: Integer | None = None, progress: bool = False
+    ) -> Self:
         """Learn from `ratings`, on every usable CPU unless `threads` is given."""
+        require_varied(ratings, self)
+        cells = 64 * len(ratings.users) * len(ratings.levels)
+        require_memory(
+            50 * len(ratings) + cells,
+            f"Evidential on {len(ratings):,} ratings",
+            "use a sample of users",
+        )
         with running("fit", threads, progress) as job:
-            self._state = _Fit(require_ratings(ratings), self.rule, self.k, job)
+            self._state = _Fit(ratings, self.rule, self.k, job)
         return self

@@ -8,10 +8,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from .. import _core
-from .._inputs import Array
+from .._core import Csr
+from .._inputs import Array, Sparse, compressed
 from .._jobs import Job, part_of
 from ._baselines import LEAST_VARIANCE
-from ._sparse import Compressed, Sparse, compressed
 
 RANK = _core.recommend.RANK
 _WARM_UPS, _PASSES = 3, 12
@@ -33,7 +33,7 @@ class Factors:
     def of(self, rows: Sparse, job: Job) -> tuple[Array, Array]:
         """The factors of each row's user, and the part of each residual that they explain."""
         moments, _, explained = _core.recommend.posteriors(
-            compressed(rows), self.moments, self.user_prior, self.noise, True, job
+            compressed(rows), self.moments, self.user_prior, self.noise, explain=True, job=job
         )
         return moments[:, :RANK], explained
 
@@ -42,9 +42,11 @@ def fit_factors(by_user: Sparse, by_item: Sparse, variance: float, job: Job) -> 
     """Alternate between users and items, from the residuals' leading singular vectors."""
     noise, squares = variance, max(np.square(by_user.data).sum(), 1e-30)
 
-    def update(rows: Compressed, others: Array, prior: Array, step: Job) -> tuple[Array, Array]:
+    def update(rows: Csr, others: Array, prior: Array, step: Job) -> tuple[Array, Array]:
         nonlocal noise
-        moments, errors, _ = _core.recommend.posteriors(rows, others, prior, noise, False, step)
+        moments, errors, _ = _core.recommend.posteriors(
+            rows, others, prior, noise, explain=False, job=step
+        )
         noise = max(variance * (1 + errors.sum() / squares), LEAST_VARIANCE)
         # MacKay's update, which prunes in far fewer passes than the mean second moment would.
         of_means = np.square(moments[:, :RANK]).mean(axis=0)

@@ -1,19 +1,21 @@
 """The paper's soft ratings, and its guesses at unrated items from the groups that they are in."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy.sparse import coo_array
 
-from .._inputs import Array
+from .._inputs import Array, Sparse, is_blank, with_values
 from .._jobs import ALL_THREADS, Job
+from .._machine import require_memory
 from ..belief import Frame, fuse
 from ._ids import listed, positions
 from ._model import steps
 from ._prediction import CELLS_AT_ONCE
-from ._sparse import Sparse, with_values
+from ._ratings import Ratings
+from ._reading import by_item
 
 EPSILON = 1e-3
 
@@ -42,27 +44,24 @@ def soft_ratings(count: int, trust: float, dispersion: float, overlaps: bool) ->
     return table
 
 
-def memberships(groups: Any, items: pd.Index) -> list[Sparse]:
+def memberships(groups: Any, ratings: Ratings) -> list[Sparse]:
     """For each concept, an items x groups matrix of ones."""
     if groups is None:
         return []
     concepts = groups if isinstance(groups, list | tuple) else [groups]
-    return [_membership(concept, items) for concept in concepts]
+    return [_membership(concept, ratings) for concept in concepts]
 
 
-def _membership(concept: Any, items: pd.Index) -> Sparse:
-    if not isinstance(concept, Mapping | pd.Series):
-        raise TypeError(
-            "groups must map each item to its groups, or be a list of such mappings, one a "
-            f"concept; got {type(concept).__name__}"
-        )
-    codes = positions(listed(concept.keys(), items, "groups"), items, "the items of groups")
+def _membership(concept: Any, ratings: Ratings) -> Sparse:
+    items = ratings.items
+    keys, cells = by_item(concept, "groups", ratings._names.item)
+    codes = positions(listed(keys, items, "groups"), items, "the items of groups")
     if len(codes) and (codes < 0).all():
         raise ValueError("groups names none of the rated items; its keys must be their ids")
     numbers: dict[Any, int] = {}
     pairs = {
         (code, numbers.setdefault(name, len(numbers)))
-        for code, (_, value) in zip(codes.tolist(), concept.items(), strict=True)
+        for code, value in zip(codes.tolist(), cells, strict=True)
         for name in _names(value)
         if code >= 0
     }
@@ -78,7 +77,7 @@ def _names(groups: Any) -> list[Any]:
     elif not isinstance(groups, Iterable):
         groups = [groups]
     names = [name.strip().casefold() if isinstance(name, str) else name for name in groups]
-    return [name for name in names if pd.isna(name) is not True and name != ""]
+    return [name for name in names if not is_blank(name)]
 
 
 class FillIn:
@@ -90,17 +89,22 @@ class FillIn:
     """
 
     def __init__(
-        self, by_item: Sparse, soft: Array, concepts: list[Sparse], rule: str, job: Job
+        self, raters: Sparse, soft: Array, concepts: list[Sparse], rule: str, job: Job
     ) -> None:
-        """`by_item` holds the positions of the levels."""
+        """`raters`, items x users, holds the positions of the levels."""
         self.concepts, self.rule, self.levels = concepts, rule, len(soft)
         self.tables: list[Array] = []
         if not concepts:
             return
-        preferences = self._preferences(by_item, soft, job)
+        preferences = self._preferences(raters, soft, job)
         for concept in concepts:
             # Row c of an item's table is its preference fused c times.
             sizes = np.diff(concept.indptr)
+            require_memory(
+                24.0 * len(sizes) * (int(sizes.max()) + 1) * self.levels,
+                f"filling in from up to {sizes.max():,} groups an item",
+                "keep fewer groups",
+            )
             table = np.zeros((len(sizes), sizes.max() + 1, self.levels))
             for count in range(1, table.shape[1]):
                 copies = np.repeat(preferences[sizes >= count, None], count, axis=1)
@@ -112,8 +116,8 @@ class FillIn:
             sources, rule=self.rule, reliability=present, threads=job.threads or None
         ).probabilities
 
-    def _preferences(self, by_item: Sparse, soft: Array, job: Job) -> Array:
-        counts = np.diff(by_item.indptr)
+    def _preferences(self, raters: Sparse, soft: Array, job: Job) -> Array:
+        counts = np.diff(raters.indptr)
         preferences = np.empty((len(counts), self.levels))
         # Items with about as many ratings are padded to one length.
         sizes = np.ceil(np.log2(counts)).astype(int)
@@ -124,7 +128,7 @@ class FillIn:
             for part, _ in steps(len(alike), at_once, Job(job.threads)):
                 items = alike[part, None]
                 present = slots < counts[items]
-                levels = by_item.data[by_item.indptr[items] + slots * present]
+                levels = raters.data[raters.indptr[items] + slots * present]
                 preferences[alike[part]] = self._fuse(soft[levels], present, job)
         return preferences
 

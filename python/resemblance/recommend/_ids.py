@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .._inputs import Array, plain
+from .._inputs import Array, as_series, is_instance, plain, plain_column
+from ._scale import blocks
 
 _NUMBERS = {"integer", "floating", "mixed-integer-float", "boolean", "decimal"}
 _EXACT_FLOATS = 2**53
@@ -15,27 +16,35 @@ _EXACT_FLOATS = 2**53
 def encode(values: Any, name: str) -> tuple[Array, pd.Index]:
     """A position for each value (-1 if it is missing or blank) and the sorted, distinct ids."""
     try:
-        codes, distinct = pd.factorize(_indexable(values))
+        pieces = [pd.factorize(block) for block in blocks(_indexable(values))]
+        distinct = np.concatenate([np.asarray(seen) for _, seen in pieces])
         order, ids = pd.factorize(_tidied(distinct, name), sort=True)
     except TypeError as error:
         raise TypeError(f"{name} cannot be used as ids: {error}") from None
     if ids.dtype.kind == "f" and (abs(ids) <= _EXACT_FLOATS).all() and (ids % 1 == 0).all():
         # One empty cell makes pandas read whole numbers as floats.
         ids = ids.astype(np.int64)
-    return np.append(order, -1).astype(np.int32)[codes], ids
+    parts = []
+    for codes, seen in pieces:
+        # A missing value has the code -1, which picks the appended one.
+        parts.append(np.append(order[: len(seen)], -1).astype(np.int32)[codes])
+        order = order[len(seen) :]
+    return np.concatenate(parts), ids
 
 
 def _indexable(values: Any) -> Any:
-    """pandas indexes neither swapped bytes nor floats of every width."""
+    """pandas indexes neither masks, swapped bytes, NumPy's StringDType nor every width of float."""
     if not isinstance(values.dtype, np.dtype):
-        return values
-    if values.dtype.kind == "f":
-        return np.asarray(values, np.float64)
+        return values.array
+    if np.ma.is_masked(values):
+        return np.where(values.mask, None, values.data.astype(object))
+    if values.dtype.kind in "fT":
+        return np.asarray(values, np.float64 if values.dtype.kind == "f" else object)
     return np.asarray(values, values.dtype.newbyteorder("="))
 
 
 def _tidied(distinct: Any, name: str) -> pd.Index:
-    ids = pd.Index(np.asarray(distinct), tupleize_cols=False).infer_objects()
+    ids = pd.Index(distinct, tupleize_cols=False).infer_objects()
     if ids.inferred_type == "string":
         stripped = ids.str.strip()
         return stripped.where(stripped != "")
@@ -49,13 +58,15 @@ def _tidied(distinct: Any, name: str) -> pd.Index:
 
 def listed(wanted: Any, ids: pd.Index, name: str) -> pd.Index:
     """One id, or any collection of them, as an index."""
-    if isinstance(wanted, Mapping | pd.DataFrame) or getattr(wanted, "ndim", 1) > 1:
-        raise TypeError(f"{name} must be one id or a flat list of ids")
-    if isinstance(wanted, pd.Series | pd.Index | np.ndarray):
+    if isinstance(wanted, pd.Index | np.ndarray) and wanted.ndim <= 1:
         wanted = _indexable(wanted if wanted.ndim else wanted[None])
     elif is_one(wanted, ids):
-        wanted = [wanted]
-    elif not isinstance(wanted, list):
+        wanted = [wanted.as_py() if is_instance(wanted, "pyarrow", "Scalar") else wanted]
+    elif (column := as_series(wanted)) is not None:
+        wanted = _indexable(plain_column(column))
+    elif isinstance(wanted, Mapping) or hasattr(wanted, "shape"):
+        raise TypeError(f"{name} must be one id or a flat list of ids, such as a table's column")
+    else:
         wanted = list(wanted)
     return pd.Index(wanted, tupleize_cols=False, copy=True)
 
@@ -64,6 +75,8 @@ def is_one(wanted: Any, ids: pd.Index) -> bool:
     """Whether `wanted` is a single id, not a collection."""
     if isinstance(wanted, tuple):
         return isinstance(ids[0], tuple)
+    if hasattr(wanted, "shape"):
+        return wanted.shape == ()
     return isinstance(wanted, str | bytes) or not isinstance(wanted, Iterable)
 
 

@@ -5,28 +5,44 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from scipy.sparse import hstack, vstack
+from scipy.sparse import csr_array
 
 from .. import measures
-from .._inputs import Array, one_of, plain, whole_number
+from .._core import Csr
+from .._inputs import (
+    Array,
+    Integer,
+    Sparse,
+    compressed,
+    one_of,
+    per_entry,
+    plain,
+    whole_number,
+    with_values,
+)
 from .._jobs import Job, quiet_job
 from .._machine import require_memory
 from ..engine import Index, nearest, pairwise
-from ._model import Recommender, explanation, one_position
+from ._checksum import Checksummed
+from ._model import Ballot, Recommender, explanation, one_position
 from ._ratings import Ratings, require_ratings
-from ._sparse import (
-    Compressed,
-    Sparse,
-    compressed,
-    from_neighbors,
-    per_entry,
-    rows_of,
-    with_values,
-)
+from ._scale import RatingScale
+from ._sparse import column_of, rows_of
 
-_BLENDED_USERS = 20
-_USER_POWER = 3
+_BLENDED_USERS, _BLENDED_ITEMS, _ITEMS = 20, 35, 50
 _USERS_AT_ONCE = 2048
+# What the similar users add to a user's scores, as a multiple of what the items add.
+_USERS_SHARE = 1.5
+# Trust in a profile grows with the square of its length, and is full from this many ratings.
+_FULL_PROFILE = 10
+# The circle of similar users doubles whenever the trust halves, but at most this often.
+_MOST_DOUBLINGS = 4
+# A similar user weighs their similarity to this power, without trust and with full trust.
+_FLAT_POWER, _SHARP_POWER = 0.5, 3
+# Busy users and much rated items tell less, so each weighs its count of ratings to this power.
+_COUNT_POWER = -0.15
+# Without trust, scores are multiplied by the votes that the item has, to this power.
+_FAME_POWER = 0.75
 
 
 def _weights(measure: Any, scores: Array) -> Array:
@@ -44,150 +60,206 @@ def _takes(measure: Any, row: Any) -> bool:
     return True
 
 
-def _others(found: Any, own: Array, k: int) -> tuple[Array, Array]:
-    """The first k neighbours of each row that are not the row itself, padded with score 0."""
-    other = found.indices != own[:, None]
-    return found.indices, np.where(other & (np.cumsum(other, axis=1) <= k), found.scores, 0)
+def _likes(rated: Sparse, scale: RatingScale) -> Array:
+    """The grade of each rating, or 0 for a dislike."""
+    return scale.grades(rated.data) * ~scale.dislikes(rated.data)
 
 
-class _Fit:
+def _stored(rated: Sparse, values: Array) -> Sparse:
+    """The entries of `rated` whose new value is not 0."""
+    matrix = csr_array((values, rated.indices.copy(), rated.indptr.copy()), shape=rated.shape)
+    matrix.eliminate_zeros()
+    return matrix
+
+
+def _opinions(rated: Sparse, scale: RatingScale, weights: Array | None = None) -> Sparse:
+    """Each column as two, for its likes and its dislikes, so that only agreement is shared."""
+    grades, disliked = scale.grades(rated.data), scale.dislikes(rated.data)
+    # The lowest level is as firm an opinion as the highest.
+    np.subtract(1 + 1 / len(scale.levels), grades, out=grades, where=disliked)
+    if weights is not None:
+        grades *= weights[rated.indices]
+    parts = grades, 2 * rated.indices + disliked, rated.indptr
+    return csr_array(parts, shape=(rated.shape[0], 2 * rated.shape[1]))
+
+
+def _as_taken(measure: Any, graded: Sparse) -> Any:
+    """Rows as the measure takes them: as grades or else as sets, sparse or else dense."""
+    # A row with a value other than 0 and 1 shows whether the measure is one of sets.
+    lowest = np.argmin(graded.data) if graded.nnz else -1
+    probe = [max(np.searchsorted(graded.indptr, lowest, side="right") - 1, 0)]
+    for rows in (graded, with_values(graded, np.ones(graded.nnz))):
+        if _takes(measure, rows[probe]):
+            return rows
+        if _takes(measure, rows[probe].toarray()):
+            what = f"{measure!r} fills in the unrated cells, and so"
+            require_memory(24 * np.prod(rows.shape), what, "use a measure that keeps zeros")
+            return rows.toarray()
+    return graded
+
+
+def _dense_row(row: Csr) -> Array:
+    return np.bincount(row.indices, row.values, row.columns)
+
+
+class _Fit(Checksummed):
     def __init__(
-        self,
-        ratings: Ratings,
-        measure: Any,
-        k: int,
-        user_neighbors: int,
-        threads: int | None,
-        progress: bool,
+        self, ratings: Ratings, model: "ItemNeighbors", threads: Integer | None, progress: bool
     ) -> None:
-        self.ratings, self.measure = ratings, measure
-        self.user_neighbors = min(user_neighbors, len(ratings.users))
-        items = self.rows(ratings._by_user.T.tocsr())
-        found = nearest(items, measure=measure.reversed(), k=k, threads=threads, progress=progress)
-        weights = _weights(measure, found.scores)
-        # Row i holds S(i, j) for each item j that has i among its neighbours.
-        votes = from_neighbors(found.indices, weights, items.shape[0]).T.tocsr()
-        self.similar = votes
+        self.ratings, self.measure = ratings, model.measure
+        self.user_neighbors = min(model.user_neighbors, len(ratings.users))
+        rated, likes = ratings._by_user, _likes(ratings._by_user, ratings._scale)
         if self.user_neighbors:
-            votes = vstack([votes, self._liking(ratings._by_user)], format="csr")
-        self.votes, self.vote_totals = compressed(votes), votes.sum(axis=1)
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "_users"}
-
-    def rows(self, rated: Sparse) -> Any:
-        """Ratings as the measure takes them: as strengths or else as sets, sparse or else dense."""
-        forms = self._strengths(rated), with_values(rated, np.ones(rated.nnz))
-        # A row with a value other than 0 and 1 shows whether the measure is one of sets.
-        probe = [np.searchsorted(rated.indptr, np.argmin(forms[0].data), side="right") - 1]
-        for rows in forms:
-            if _takes(self.measure, rows[probe]):
-                return rows
-            if _takes(self.measure, rows[probe].toarray()):
-                what = f"{self.measure!r} fills in the unrated cells, and so"
-                require_memory(24 * np.prod(rows.shape), what, "use a measure that keeps zeros")
-                return rows.toarray()
-        return forms[0]
-
-    def _strengths(self, rated: Sparse) -> Sparse:
-        return with_values(rated, self.ratings._scale.strength(rated.data))
-
-    def _liking(self, rated: Sparse) -> Sparse:
-        strengths = self._strengths(rated)
-        return strengths.power(2) if self.user_neighbors else strengths
+            votes = _stored(rated, likes**2)
+            self.user_votes, self.user_totals = compressed(votes), votes.sum(axis=1)
+            received = votes.sum(axis=0)
+            self.fame = (received / (received.max() or 1)) ** _FAME_POWER
+            self.rarity = ratings._item_counts**_COUNT_POWER
+        if not model._own_measure:
+            likes *= per_entry(rated, np.diff(rated.indptr) ** _COUNT_POWER)
+        items = _stored(rated, likes).T.tocsr()
+        found = nearest(
+            _as_taken(self.measure, items),
+            measure=self.measure.reversed(),
+            k=model.k,
+            threads=quiet_job(threads).threads or None,
+            progress=progress,
+        )
+        # Items that nobody likes would be alike in their emptiness.
+        is_liked = np.diff(items.indptr) > 0
+        weights = _weights(self.measure, found.scores)
+        kept = (weights > 0) & is_liked[:, None] & is_liked[found.indices]
+        parts = weights[kept], found.indices[kept], np.append(0, np.cumsum(kept.sum(axis=1)))
+        # Row i holds S(i, j) for each item j that has i among its neighbours.
+        votes = csr_array(parts, shape=(len(kept), len(kept))).T.tocsr()
+        self.item_votes, self.item_totals = compressed(votes, np.float64), votes.sum(axis=1)
 
     @functools.cached_property
     def _users(self) -> Index:
         alike = measures.vector_asm(common=0.5, x_only=0.25, y_only=0.25)
-        return Index(self._strengths(self.ratings._by_user), measure=alike)
+        return Index(
+            _opinions(self.ratings._by_user, self.ratings._scale, self.rarity), measure=alike
+        )
 
-    def _similar_users(self, rated: Sparse, own: Array, job: Job) -> Sparse:
-        k = self.user_neighbors
-        found = self._users.nearest(self._strengths(rated), k=k + 1, threads=job.threads or None)
-        return from_neighbors(*_others(found, own, k), len(self.ratings.users))
-
-    def _weighed(self, liking: Sparse, similar_users: Sparse) -> Sparse:
-        """The weights of a user's items and then neighbours, who add as much as the items do."""
-        weights, items = similar_users.power(_USER_POWER), liking.shape[1]
-        of_items, of_users = liking @ self.vote_totals[:items], weights @ self.vote_totals[items:]
-        balance = np.divide(of_items, of_users, out=np.zeros(len(of_items)), where=of_users > 0)
-        weights.data *= per_entry(weights, balance)
-        weights.eliminate_zeros()
-        return hstack([liking, weights], format="csr")
+    def _similar_users(self, rated: Sparse, own: Array, trust: Array, job: Job) -> Csr:
+        opinions, everyone = (
+            _opinions(rated, self.ratings._scale, self.rarity),
+            len(self.user_totals),
+        )
+        doublings = np.minimum(np.log2(1 / trust).astype(int), _MOST_DOUBLINGS)
+        wanted = np.minimum(self.user_neighbors << doublings, everyone)
+        parts = []
+        for k in np.unique(wanted):
+            group = np.flatnonzero(wanted == k)
+            queries = opinions if len(group) == len(own) else opinions[group]
+            found = self._users.nearest(queries, k=k + 1, threads=job.threads or None)
+            other = found.indices != own[group, None]
+            kept = other & (np.cumsum(other, axis=1) <= k) & (found.scores > 0)
+            parts.append((group.repeat(kept.sum(axis=1)), found.indices[kept], found.scores[kept]))
+        owners, neighbors, similarities = map(np.concatenate, zip(*parts, strict=True))
+        order = np.argsort(owners, kind="stable")
+        return Csr(
+            starts=np.searchsorted(owners[order], np.arange(len(own) + 1)),
+            indices=neighbors[order].astype(np.int32),
+            values=similarities[order].astype(np.float64, copy=False),
+            columns=everyone,
+        )
 
     def _rated(self, users: Array, newcomer: Sparse) -> tuple[Sparse, Array]:
         if newcomer is None:
             return rows_of(self.ratings._by_user, users), users
         return newcomer, np.array([-1])
 
+    def _poll(self, rated: Sparse, own: Array, job: Job) -> tuple[Ballot, Csr | None]:
+        """The ballot, and the similarities of the users who vote in it."""
+        likes, counts = _likes(rated, self.ratings._scale), np.diff(rated.indptr)
+        if not self.user_neighbors:
+            return Ballot([compressed(with_values(rated, likes))], [self.item_votes]), None
+        # A few items are mostly the neighbours of obscure ones, and a few users are noisy. So a
+        # short profile hears little from its items, and many users about what is well known.
+        trust = np.where(counts > 0, np.minimum(counts / _FULL_PROFILE, 1) ** 2, 1)
+        of_items = with_values(
+            rated, (likes * trust.repeat(counts)) ** 2 * self.rarity[rated.indices]
+        )
+        similar = self._similar_users(rated, own, trust, job)
+        owners = np.arange(len(own)).repeat(np.diff(similar.starts))
+        power = _FLAT_POWER + (_SHARP_POWER - _FLAT_POWER) * trust
+        weights = similar.values ** power[owners]
+        # The users' share is of what fully trusted items would add, and is 1 where no item votes.
+        due = (of_items @ self.item_totals) * _USERS_SHARE / trust**2
+        cast = np.bincount(owners, weights * self.user_totals[similar.indices], len(own))
+        weights *= (np.where(due > 0, due, 1) / np.where(cast > 0, cast, 1))[owners]
+        of_users = Csr(similar.starts, similar.indices, weights, similar.columns)
+        votes = [self.item_votes, self.user_votes]
+        return Ballot([compressed(of_items), of_users], votes, trust, self.fame), similar
+
     def users_at_once(self, count: int) -> int:
         return _USERS_AT_ONCE if self.user_neighbors else count
 
-    def factors(self, users: Array, newcomer: Sparse, job: Job) -> tuple[Sparse, Compressed]:
-        rated, own = self._rated(users, newcomer)
-        weights = self._liking(rated)
-        if self.user_neighbors:
-            weights = self._weighed(weights, self._similar_users(rated, own, job))
-        return weights, self.votes
+    def ballot(self, users: Array, newcomer: Sparse, job: Job) -> Ballot:
+        return self._poll(*self._rated(users, newcomer), job)[0]
 
     def explain(self, user: int, item: int, newcomer: Sparse) -> pd.DataFrame:
         rated, own = self._rated(np.array([user]), newcomer)
-        weights = self._liking(rated)
-        rating, similarity = _line(rated), _line(self.similar[:, [item]])
-        votes = similarity
-        if self.user_neighbors:
-            similar_users = self._similar_users(rated, own, quiet_job(None))
-            weights = self._weighed(weights, similar_users)
-            theirs = self.ratings._by_user[:, [item]]
-            rating = np.append(rating, _line(theirs))
-            votes = np.append(votes, _line(self._liking(theirs)))
-            similarity = np.append(similarity, _line(similar_users))
-        shares = _line(weights) * votes * (item >= 0)
+        ballot, similar_users = self._poll(rated, own, quiet_job(None))
+        votes = np.concatenate([column_of(matrix, item) for matrix in ballot.votes])
+        shares = np.concatenate([_dense_row(row) for row in ballot.weights]) * votes
+        items = rated.shape[1]
+        rating, similarity = rated.toarray().ravel(), votes[:items]
+        if similar_users is not None and ballot.trust is not None:
+            shares *= ballot.trust + (1 - ballot.trust) * self.fame[item]
+            rating = np.append(rating, self.ratings._by_user[:, [item]].toarray())
+            similarity = np.append(similarity, _dense_row(similar_users))
         used = np.flatnonzero(shares)
         used = used[np.argsort(-shares[used], kind="stable")]
-        is_user = used >= rated.shape[1]
+        is_user = used >= items
         return explanation(
             self.ratings,
             is_user,
-            used - is_user * rated.shape[1],
+            used - is_user * items,
             rating=rating[used],
             similarity=similarity[used],
             contribution=shares[used],
         )
 
 
-def _line(matrix: Sparse) -> Array:
-    return matrix.toarray().ravel()
-
-
 class ItemNeighbors(Recommender[_Fit]):
     """Top-N recommendation from the items most like those that a user rated.
 
-    An item is its row of ratings, scaled up to 1 with the lowest level a step above 0. Each
-    candidate j keeps the k items i with the greatest S(i, j), and scores the sum of
-    r(user, i) * S(i, j) over those that the user rated. `explain` adds the column `contribution`,
+    An item is its row of likes r: ratings scaled up to 1, with 0 for those below the middle of the
+    scale. Each candidate j keeps the k items i with the greatest S(i, j), and scores the sum of
+    r(user, i) * S(i, j) over those that the user liked. `explain` adds the column `contribution`,
     which sums to the score.
 
     Parameters
     ----------
     measure : Measure, optional
         Runs from the rated item to the candidate. The default is
-        `vector_asm(common=0.5, x_only=0.475, y_only=0.025)`. A set measure sees who rated an
-        item. A distance d weighs 1 / (1 + d), a dissimilarity 1 - d, and a negative correlation 0.
-    k : int
-        Neighbours of an item.
+        `vector_asm(common=0.5, x_only=0.475, y_only=0.025)`, with busy users counting less. A set
+        measure sees who liked an item. A distance d weighs 1 / (1 + d), a dissimilarity 1 - d, and
+        a negative correlation 0.
+    k : int, optional
+        Neighbours of an item. The default is 35 with the default measure, else 50.
     user_neighbors : int, optional
-        How many similar users vote too, adding as much to a user's scores as the items do; the
-        scaled ratings r are then squared. The default is 20 with the default measure, else 0.
+        How many similar users vote too. The default is 20 with the default measure, else 0. With
+        any, r is squared, much rated items count less, and a user with under 10
+        ratings hears less from the items, and more from a wider circle about well-known ones.
     """
 
     def __init__(
-        self, *, measure: Any = None, k: int = 50, user_neighbors: int | None = None
+        self,
+        *,
+        measure: Any = None,
+        k: Integer | None = None,
+        user_neighbors: Integer | None = None,
     ) -> None:
         if not isinstance(measure, measures.Measure | None):
             raise TypeError(f"measure is {measure!r}, but must be one from resemblance.measures")
         if user_neighbors is None:
             user_neighbors = _BLENDED_USERS if measure is None else 0
+        if k is None:
+            k = _BLENDED_ITEMS if measure is None else _ITEMS
+        self._own_measure = measure is not None
         if measure is None:
             measure = measures.vector_asm(common=0.5, x_only=0.475, y_only=0.025)
         self.measure = measure
@@ -197,15 +269,20 @@ class ItemNeighbors(Recommender[_Fit]):
     def _options(self) -> dict[str, Any]:
         return {"measure": self.measure, "k": self.k, "user_neighbors": self.user_neighbors}
 
-    def fit(self, ratings: Ratings, *, threads: int | None = None, progress: bool = False) -> Self:
+    def fit(
+        self, ratings: Ratings, *, threads: Integer | None = None, progress: bool = False
+    ) -> Self:
         """Find each item's neighbours, on every usable CPU unless `threads` is given."""
-        self._state = _Fit(
-            require_ratings(ratings), self.measure, self.k, self.user_neighbors, threads, progress
-        )
+        count = len(require_ratings(ratings))
+        require_memory(50 * count, f"ItemNeighbors on {count:,} ratings", "use a sample of users")
+        self._state = _Fit(ratings, self, threads, progress)
         return self
 
-    def similar_items(self, item: Any, *, n: int = 10, direction: str = "from") -> pd.DataFrame:
+    def similar_items(self, item: Any, *, n: Integer = 10, direction: str = "from") -> pd.DataFrame:
         """The n items nearest to one, best first.
+
+        The default measure compares likes with likes and dislikes with dislikes. A measure that
+        was given sees the ratings scaled up to 1, with the lowest a step above 0.
 
         Parameters
         ----------
@@ -219,35 +296,38 @@ class ItemNeighbors(Recommender[_Fit]):
         DataFrame
             The columns item, rank, score, and the `count` and `mean` of its ratings.
         """
-        fit = self._fit
-        by_item = fit.ratings._by_user.T.tocsr()
-        return _nearest_of(fit, by_item, fit.ratings.items, "item", item, n, direction)
+        by_item = self.ratings._by_user.T.tocsr()
+        return self._nearest_of(by_item, self.ratings.items, "item", item, n, direction)
 
-    def similar_users(self, user: Any, *, n: int = 10, direction: str = "from") -> pd.DataFrame:
+    def similar_users(self, user: Any, *, n: Integer = 10, direction: str = "from") -> pd.DataFrame:
         """The n users nearest to one by the same measure; see `similar_items`."""
-        fit = self._fit
-        return _nearest_of(fit, fit.ratings._by_user, fit.ratings.users, "user", user, n, direction)
+        by_user = self.ratings._by_user
+        return self._nearest_of(by_user, self.ratings.users, "user", user, n, direction)
 
-
-def _nearest_of(
-    fit: _Fit, rated: Sparse, ids: pd.Index, name: str, wanted: Any, n: int, direction: str
-) -> pd.DataFrame:
-    n, at = whole_number(n, "n"), one_position(wanted, ids, name)
-    if at < 0:
-        raise KeyError(f"{name} {plain(wanted)!r} has no ratings")
-    forward = one_of(direction, "direction", ["from", "to"]) == "from"
-    rows = fit.rows(rated)
-    measure = fit.measure if forward else fit.measure.reversed()
-    found = nearest(rows[[at]], rows, measure=measure, k=n + 1)
-    kept = np.flatnonzero(found.indices[0] != at)[:n]
-    others = found.indices[0, kept]
-    counts = np.diff(rated.indptr)[others]
-    return pd.DataFrame(
-        {
-            name: ids[others],
-            "rank": np.arange(1, len(kept) + 1),
-            "score": found.scores[0, kept],
-            "count": counts,
-            "mean": rated[others].sum(axis=1) / counts,
-        }
-    )
+    def _nearest_of(
+        self, rated: Sparse, ids: pd.Index, name: str, wanted: Any, n: Integer, direction: str
+    ) -> pd.DataFrame:
+        n, at = whole_number(n, "n"), one_position(wanted, ids, name)
+        if at < 0:
+            raise KeyError(f"{name} {plain(wanted)!r} has no ratings")
+        forward = one_of(direction, "direction", ["from", "to"]) == "from"
+        measure, scale = self._fit.measure, self.ratings._scale
+        if self._own_measure:
+            rows = _as_taken(measure, with_values(rated, scale.grades(rated.data)))
+        else:
+            rows = _opinions(rated, scale)
+        found = nearest(
+            rows[[at]], rows, measure=measure if forward else measure.reversed(), k=n + 1
+        )
+        kept = np.flatnonzero(found.indices[0] != at)[:n]
+        others = found.indices[0, kept]
+        counts = np.diff(rated.indptr)[others]
+        return pd.DataFrame(
+            {
+                name: ids[others],
+                "rank": np.arange(1, len(kept) + 1),
+                "score": found.scores[0, kept],
+                "count": counts,
+                "mean": rated[others].sum(axis=1) / counts,
+            }
+        )

@@ -2,20 +2,33 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping
-from typing import Any, Generic, Protocol, TypeVar
+from typing import Any, Generic, NamedTuple, Protocol, TypeVar
 
 import numpy as np
 import pandas as pd
 from scipy.sparse import coo_array, csr_array
 
 from .. import _core
-from .._inputs import Array, plain, whole_number
+from .._core import Csr
+from .._inputs import Array, Integer, Sparse, as_frame, compressed, plain, whole_number
 from .._jobs import Job, part_of, quiet_job, running
 from .._machine import require_memory
 from ._ids import encode, is_one, listed, positions
 from ._ratings import Ratings
-from ._reading import check_ratings, column, numbers
-from ._sparse import Compressed, Sparse, compressed, rows_of
+from ._reading import by_item, check_ratings, column, numbers
+from ._sparse import rows_of
+
+
+class Ballot(NamedTuple):
+    """Some users' scores of the items, as the sum of each `weights[i] @ votes[i]`.
+
+    With `trust`, a score is multiplied by trust[user] + (1 - trust[user]) * fame[item].
+    """
+
+    weights: list[Csr]
+    votes: list[Csr]
+    trust: Array | None = None
+    fame: Array | None = None
 
 
 class Fit(Protocol):
@@ -29,8 +42,8 @@ class Fit(Protocol):
     def users_at_once(self, count: int) -> int:
         """How many of `count` users to score in one step."""
 
-    def factors(self, users: Array, newcomer: Sparse, job: Job) -> tuple[Sparse, Compressed]:
-        """Two matrices with positive entries whose product is the users' scores of the items."""
+    def ballot(self, users: Array, newcomer: Sparse, job: Job) -> Ballot:
+        """The users' scores of the items."""
 
     def explain(self, user: int, item: int, newcomer: Sparse) -> pd.DataFrame:
         """The neighbours behind one answer."""
@@ -71,9 +84,9 @@ class Recommender(ABC, Generic[State]):
         self,
         users: Any,
         *,
-        n: int = 10,
+        n: Integer = 10,
         exclude: Any = None,
-        threads: int | None = None,
+        threads: Integer | None = None,
         progress: bool = False,
     ) -> pd.DataFrame:
         """The n best items for each user, never one that they rated.
@@ -83,8 +96,8 @@ class Recommender(ABC, Generic[State]):
         users : id or list of ids
         n : int
             A user gets fewer items only when fewer are left.
-        exclude : list of items, mapping from user to items, or DataFrame, optional
-            Items to keep from everyone, or from some users; a DataFrame has the columns user and
+        exclude : list of items, mapping from user to items, or table, optional
+            Items to keep from everyone, or from some users; a table has the columns user and
             item. They are removed before the best n are taken.
         threads : int, optional
             The default is every usable CPU.
@@ -102,8 +115,9 @@ class Recommender(ABC, Generic[State]):
         asked = listed(users, fit.ratings.users, "users")
         codes = positions(asked, fit.ratings.users, "users")
         unwanted, banned = rows_of(fit.ratings._by_user, codes), exclude
-        if isinstance(exclude, Mapping | pd.DataFrame):
-            more, banned = _excluded_pairs(exclude, asked, fit.ratings), None
+        pairs = exclude if isinstance(exclude, Mapping | None) else as_frame(exclude, "exclude")
+        if pairs is not None:
+            more, banned = _excluded_pairs(pairs, asked, fit.ratings), None
             unwanted.data[:] = 1
             unwanted = unwanted + more
         with running("recommend", threads, progress) as job:
@@ -111,14 +125,15 @@ class Recommender(ABC, Generic[State]):
         return pd.DataFrame({"user": asked[rows], **table}, copy=False)
 
     def recommend_for(
-        self, ratings: Any, *, n: int = 10, exclude: Any = None, threads: int | None = None
+        self, ratings: Any, *, n: Integer = 10, exclude: Any = None, threads: Integer | None = None
     ) -> pd.DataFrame:
         """The n best items for a newcomer, without refitting.
 
         Parameters
         ----------
-        ratings : mapping or Series from item to rating
-            Items that the model does not know are passed over.
+        ratings : mapping or Series from item to rating, or a table of items and ratings
+            Items that the model does not know are passed over. A rating beyond those seen counts
+            as the nearest end of the scale, unless the `levels` were given.
         n, exclude, threads
             As in `recommend`; `exclude` is a list of items.
 
@@ -137,7 +152,7 @@ class Recommender(ABC, Generic[State]):
 
         Parameters
         ----------
-        user : id, or a newcomer's mapping from item to rating
+        user : id, or a newcomer's ratings as in `recommend_for`
         item : id
 
         Returns
@@ -150,7 +165,7 @@ class Recommender(ABC, Generic[State]):
         """
         fit = self._fit
         target = one_position(item, fit.ratings.items, "item")
-        if isinstance(user, Mapping | pd.Series):
+        if isinstance(user, Mapping) or len(getattr(user, "shape", ())) > 0:
             return fit.explain(0, target, newcomer_row(user, fit.ratings, "user"))
         return fit.explain(one_position(user, fit.ratings.users, "user"), target, None)
 
@@ -171,14 +186,14 @@ def one_position(wanted: Any, ids: pd.Index, name: str) -> int:
 
 def newcomer_row(given: Any, ratings: Ratings, name: str) -> Sparse:
     """A newcomer's ratings of the known items, as a one-row matrix."""
-    if not isinstance(given, Mapping | pd.Series):
-        raise TypeError(f"{name} must map items to ratings, not be a {type(given).__name__}")
-    items = listed(given.keys(), ratings.items, name)
+    names = ratings._names
+    keys, cells = by_item(given, name, names.item, names.rating, "rating")
+    items = listed(keys, ratings.items, name)
 
     def where(at: int) -> str:
         return f"{name}[{plain(items[at])!r}]"
 
-    values = numbers(pd.Series([value for _, value in given.items()], dtype=object), where)
+    values = numbers(cells, where)
     check_ratings(values, ratings._scale, where)
     codes = positions(items, ratings.items, f"the items of {name}")
     known = np.flatnonzero(codes >= 0)
@@ -202,7 +217,8 @@ def explanation(
 
 def _excluded_pairs(exclude: Any, asked: pd.Index, ratings: Ratings) -> Sparse:
     if isinstance(exclude, pd.DataFrame):
-        users, items = (column(exclude, name, "a column of exclude") for name in ("user", "item"))
+        users = column(exclude, "exclude", "user", ratings._names.user)
+        items = column(exclude, "exclude", "item", ratings._names.item)
     else:
         lists = {user: listed(items, ratings.items, "exclude") for user, items in exclude.items()}
         users = [user for user, items in lists.items() for _ in items]
@@ -221,7 +237,7 @@ def _excluded_pairs(exclude: Any, asked: pd.Index, ratings: Ratings) -> Sparse:
 
 
 def _top_n(
-    fit: Fit, users: Array, newcomer: Sparse, unwanted: Sparse, banned: Any, n: int, job: Job
+    fit: Fit, users: Array, newcomer: Sparse, unwanted: Sparse, banned: Any, n: Integer, job: Job
 ) -> tuple[Array, dict[str, Any]]:
     """For each recommendation its row among `users`, and the columns item, rank and score."""
     ids, candidates = fit.ratings.items, fit.ratings._popular
@@ -234,10 +250,14 @@ def _top_n(
     )
     items, scores = np.empty((len(users), n), np.int64), np.empty((len(users), n))
     for part, step in steps(len(users), fit.users_at_once(len(users)), job):
-        weights, votes = fit.factors(users[part], newcomer, part_of(step, 0, 0.9))
-        excluded = unwanted if len(users) == weights.shape[0] else unwanted[part]
+        ballot = fit.ballot(users[part], newcomer, part_of(step, 0, 0.9))
+        excluded = unwanted if part == slice(0, len(users)) else unwanted[part]
         items[part], scores[part] = _core.recommend.best_items(
-            compressed(weights), votes, compressed(excluded), candidates, n, part_of(step, 0.9, 1)
+            **ballot._asdict(),
+            excluded=compressed(excluded),
+            candidates=candidates,
+            n=n,
+            job=part_of(step, 0.9, 1),
         )
     found = items >= 0
     rows, ranks = np.nonzero(found)

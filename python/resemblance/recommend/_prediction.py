@@ -9,13 +9,14 @@ import numpy as np
 import pandas as pd
 from scipy.sparse import csr_array, eye_array
 
-from .._inputs import Array
+from .._inputs import Array, Integer, Sparse, compressed
 from .._jobs import Job, running
 from .._machine import require_memory
+from ._checksum import Checksummed
 from ._ids import is_one, listed, positions
-from ._model import Recommender, newcomer_row, steps
-from ._ratings import Ratings
-from ._sparse import Compressed, Sparse, compressed
+from ._model import Ballot, Recommender, newcomer_row, steps
+from ._ratings import Ratings, require_ratings
+from ._scale import RatingScale
 
 # Neighbours that are held at once, and cells of soft ratings that are fused at once.
 _NEIGHBORS_AT_ONCE = 1 << 24
@@ -46,6 +47,7 @@ class Prediction:
     probabilities: Array
     ignorance: Array
     support: Array
+    _scale: RatingScale | None = None
 
     @property
     def mean(self) -> Array:
@@ -67,7 +69,7 @@ class Prediction:
         return f"Prediction\n{self.to_frame().round(3)}"
 
 
-class PredictingFit(ABC):
+class PredictingFit(Checksummed, ABC):
     """The learnt state of a model that ranks items by their predictions."""
 
     ratings: Ratings
@@ -102,14 +104,25 @@ class PredictingFit(ABC):
         cells = max(self.sources, len(self.ratings.levels))
         return _NEIGHBORS_AT_ONCE // 4 // cells // len(self.ratings.items)
 
-    def factors(self, users: Array, newcomer: Sparse, job: Job) -> tuple[Sparse, Compressed]:
+    def ballot(self, users: Array, newcomer: Sparse, job: Job) -> Ballot:
         items = np.arange(len(self.ratings.items))
         probabilities, ignorance, support = self.predict(
             np.repeat(users, len(items)), np.tile(items, len(users)), newcomer, job
         )
         scores = self.score(probabilities, ignorance) * (support > 0)
         votes = csr_array(scores.reshape(len(users), len(items)))
-        return eye_array(len(users), format="csr"), compressed(votes)
+        return Ballot([compressed(eye_array(len(users), format="csr"))], [compressed(votes)])
+
+
+def require_varied(ratings: Ratings, model: object) -> None:
+    """Refuse ratings that leave a model nothing to predict."""
+    values, scale = require_ratings(ratings)._by_user.data, ratings._scale
+    if scale.implicit or scale.reach(values.min(), values.max()):
+        why = "they are amounts" if scale.implicit else f"every rating is {values[0]:g}"
+        raise ValueError(
+            f"{type(model).__name__} predicts ratings, but these leave it nothing to predict: "
+            f"{why}; use ItemNeighbors, which ranks items by who chose them"
+        )
 
 
 State = TypeVar("State", bound=PredictingFit)
@@ -119,7 +132,7 @@ class RatingPredictor(Recommender[State]):
     """A recommender that also predicts ratings."""
 
     def predict(
-        self, users: Any, items: Any, *, threads: int | None = None, progress: bool = False
+        self, users: Any, items: Any, *, threads: Integer | None = None, progress: bool = False
     ) -> Prediction:
         """A distribution for the rating of `items[i]` by `users[i]`.
 
@@ -149,9 +162,11 @@ class RatingPredictor(Recommender[State]):
         columns = positions(wanted, fit.ratings.items, "items")
         with running("predict", threads, progress) as job:
             answer = fit.predict(rows, columns, None, job)
-        return Prediction(asked, wanted, fit.ratings.levels, *answer)
+        return Prediction(asked, wanted, fit.ratings.levels, *answer, fit.ratings._scale)
 
-    def predict_for(self, ratings: Any, items: Any, *, threads: int | None = None) -> Prediction:
+    def predict_for(
+        self, ratings: Any, items: Any, *, threads: Integer | None = None
+    ) -> Prediction:
         """Like `predict`, for a newcomer whose `ratings` map items to ratings. The user is None."""
         fit = self._fit
         row = newcomer_row(ratings, fit.ratings, "ratings")
@@ -159,4 +174,6 @@ class RatingPredictor(Recommender[State]):
         columns = positions(wanted, fit.ratings.items, "items")
         with running("predict", threads, False) as job:
             answer = fit.predict(np.zeros_like(columns), columns, row, job)
-        return Prediction(pd.Index([None] * len(wanted)), wanted, fit.ratings.levels, *answer)
+        return Prediction(
+            pd.Index([None] * len(wanted)), wanted, fit.ratings.levels, *answer, fit.ratings._scale
+        )

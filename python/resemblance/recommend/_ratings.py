@@ -6,34 +6,40 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.sparse import coo_array
+from scipy.sparse import csr_array
 
-from .._inputs import Array, is_sparse, one_of, plain
-from .._machine import TooLargeError
-from ._reading import read_table, sparse_as_table
-from ._scale import Scale
-from ._sparse import Sparse, per_entry
+from .. import _core
+from .._inputs import Array, Sparse, as_frame, is_sparse, one_of, per_entry, plain
+from .._jobs import ONE_THREAD
+from .._machine import TooLargeError, require_memory
+from ._checksum import Checksummed
+from ._reading import Columns, read_entries, sparse_as_table
+from ._scale import RatingScale
 
 _MOST_RATINGS = 2**31 - 1
 
 
-class Ratings:
+class Ratings(Checksummed):
     """Ratings of items by users, checked once and kept in order of id.
 
     Parameters
     ----------
-    table : DataFrame or SciPy sparse matrix
+    table : pandas, polars or Arrow table, or SciPy sparse matrix
         A row a rating; wholly empty rows are skipped. In a users x items matrix every stored
         entry is a rating, a stored 0 too, and the ids are the row and column numbers.
     user, item, rating : column labels
-        Matched whatever their case and outer spaces. With `rating=None` every row counts as 1.
-        Ids keep their type, and text loses only its outer spaces.
+        Matched whatever their case and outer spaces. With `rating=None` every row is an amount
+        of 1. Ids keep their type, and text loses only its outer spaces.
     levels : list of numbers, optional
         The ratings that may be given; any other is an error. By default they are the ratings
         seen, with a few gaps in an even spacing filled. More than 101 distinct ratings are taken
         as continuous, and distributions then have 21 evenly spaced levels.
     duplicates : {"error", "last", "mean"}
         What to do when a user rated an item more than once.
+    implicit : bool
+        Whether the values are amounts, such as plays or purchases. Any amount of 0 or more is
+        then valid, and every row is relevant and shows the same interest. Otherwise they are
+        ratings, and one below the middle of the scale is a dislike.
 
     Attributes
     ----------
@@ -42,6 +48,8 @@ class Ratings:
 
     Examples
     --------
+    >>> import pandas as pd
+    >>> from resemblance.recommend import Ratings
     >>> Ratings(pd.DataFrame({"user": ["ann", "bo"], "item": [7, 7], "rating": [4, 5]}))
     <Ratings: 2 by 2 users of 1 items, on 4, 5>
     """
@@ -49,7 +57,7 @@ class Ratings:
     users: pd.Index
     items: pd.Index
     _by_user: Sparse
-    _scale: Scale
+    _scale: RatingScale
 
     def __init__(
         self,
@@ -60,45 +68,74 @@ class Ratings:
         rating: Hashable | None = "rating",
         levels: Any = None,
         duplicates: str = "error",
+        implicit: bool = False,
     ) -> None:
-        duplicates = one_of(duplicates, "duplicates", ["error", "last", "mean"])
-        self._names = (user, item, rating)
+        self._duplicates = one_of(duplicates, "duplicates", ["error", "last", "mean"])
+        if not isinstance(implicit, bool | np.bool_):
+            raise TypeError(f"implicit must be True or False, not {implicit!r}")
+        if implicit and levels is not None:
+            raise ValueError("amounts have no levels; leave out either levels= or implicit=True")
+        self._names = Columns(user, item, rating)
         if is_sparse(table):
             table = sparse_as_table(table)
-            self._names = ("user", "item", None if rating is None else "rating")
-        if not isinstance(table, pd.DataFrame):
+            self._names = Columns(rating=None if rating is None else "rating")
+        if (frame := as_frame(table, "table")) is None:
             raise TypeError(
-                "table must be a DataFrame with a row a rating, or a SciPy sparse matrix of users "
-                f"by items, not {type(table).__name__}"
+                "table must be a DataFrame or Arrow table with a row a rating, or a SciPy sparse "
+                f"matrix of users by items, not {type(table).__name__}"
             )
-        if len(table) > _MOST_RATINGS:
+        if len(frame) > _MOST_RATINGS:
             raise TooLargeError(f"table may have {_MOST_RATINGS:,} ratings; use a sample of users")
-        scale = None if levels is None else Scale.given(levels)
-        rows, self.users, columns, self.items, values = read_table(table, self._names, scale)
+        require_memory(40 * len(frame), f"reading {len(frame):,} ratings", "use a sample of users")
+        implicit = bool(implicit) or rating is None
+        given = None if levels is None or implicit else RatingScale.given(levels)
+        rows, self.users, columns, self.items, values = read_entries(
+            frame, self._names, given or RatingScale(np.empty(0), implicit=implicit)
+        )
         if not len(values):
             raise ValueError("table has no ratings, but at least one is needed")
-        self._scale = scale or Scale.of(values)
+        self._scale = given or RatingScale.of(values, implicit)
         self._by_user = self._matrix(rows, columns, values)
-        if self._by_user.nnz < len(values):
-            self._by_user = self._without_repeats(rows, columns, values, duplicates)
+        if not self._by_user.has_canonical_format:
+            self._by_user = self._without_repeats(self._by_user)
 
     def _matrix(self, rows: Array, columns: Array, values: Array) -> Sparse:
-        shape = len(self.users), len(self.items)
-        return coo_array((values, (rows, columns)), shape=shape).tocsr()
+        # Repeats are summed in order of value, so that the order of the rows rounds no mean.
+        parts = _core.recommend.sorted_entries(
+            rows,
+            columns,
+            values,
+            height=len(self.users),
+            by_value=self._duplicates == "mean",
+            job=ONE_THREAD,
+        )
+        return csr_array(parts, shape=(len(self.users), len(self.items)))
 
-    def _without_repeats(self, rows: Array, columns: Array, values: Array, how: str) -> Sparse:
-        pairs = rows.astype(np.int64) * len(self.items) + columns
-        if how == "error":
-            at = np.argmax(pd.Index(pairs).duplicated())
+    def _without_repeats(self, matrix: Sparse) -> Sparse:
+        is_first = np.append(True, np.diff(matrix.indices) != 0)
+        is_first[matrix.indptr[:-1]] = True
+        firsts = np.flatnonzero(is_first)
+        counts = np.diff(firsts, append=matrix.nnz)
+        if self._duplicates == "error":
+            pair = np.argmax(counts > 1)
+            at = firsts[pair]
+            given = ", ".join(f"{value:g}" for value in matrix.data[at : at + min(counts[pair], 5)])
             raise ValueError(
-                f"user {plain(self.users[rows[at]])!r} rated item "
-                f"{plain(self.items[columns[at]])!r} more than once "
-                f"({', '.join(f'{value:g}' for value in values[pairs == pairs[at]][:5])}); "
+                f"user {plain(self.users[self._entry_users()[at]])!r} rated item "
+                f"{plain(self.items[matrix.indices[at]])!r} more than once ({given}); "
                 "pass duplicates='last' or 'mean'"
             )
-        kept = pd.Series(values).groupby(pairs, sort=False).agg(how)
-        users, items = np.divmod(kept.index.to_numpy(), len(self.items))
-        return self._matrix(users.astype(np.int32), items.astype(np.int32), kept.to_numpy())
+        if self._duplicates == "last":
+            values = matrix.data[firsts + counts - 1]
+        else:
+            values = np.add.reduceat(matrix.data, firsts) / counts
+        starts = np.searchsorted(firsts, matrix.indptr).astype(np.int32)
+        return csr_array((values, matrix.indices[firsts], starts), shape=matrix.shape)
+
+    @property
+    def implicit(self) -> bool:
+        """Whether the values are amounts, not ratings."""
+        return self._scale.implicit
 
     @property
     def levels(self) -> Array:
@@ -140,13 +177,23 @@ class Ratings:
         """Items from the most rated to the least."""
         return np.argsort(-self._item_counts, kind="stable").astype(np.int32)
 
+    def _read_alike(self, table: Any) -> "Ratings":
+        """Another table, read with the options that this one was."""
+        return Ratings(
+            table,
+            **self._names._asdict(),
+            levels=self.levels if self._scale.closed else None,
+            duplicates=self._duplicates,
+            implicit=self.implicit,
+        )
+
     def _subset(self, kept: Array) -> "Ratings":
         """Some of the ratings, on the same scale."""
         part = object.__new__(Ratings)
         rows, users = pd.factorize(self._entry_users()[kept], sort=True)
         columns, items = pd.factorize(self._by_user.indices[kept], sort=True)
         part.users, part.items = self.users[users], self.items[items]
-        part._names, part._scale = self._names, self._scale
+        part._names, part._scale, part._duplicates = self._names, self._scale, self._duplicates
         part._by_user = part._matrix(
             rows.astype(np.int32), columns.astype(np.int32), self._by_user.data[kept]
         )

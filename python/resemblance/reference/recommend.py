@@ -161,44 +161,64 @@ def evidential(
     return masses + ignorance[:, None] * prior, ignorance, (weight > 0).sum(axis=1)
 
 
-def strengths(R: Array, levels: Array) -> Array:
+def grades(R: Array, levels: Array) -> Array:
     """Ratings up to 1, with the lowest a step above the 0 of no rating."""
     step = (levels[-1] - levels[0]) / max(len(levels) - 1, 1) or 1
     return np.nan_to_num((R - levels[0] + step) / (levels[-1] - levels[0] + step))
 
 
+def likes(R: Array, levels: Array) -> Array:
+    """The grades of the ratings that reach the middle of the scale."""
+    return grades(R, levels) * ((levels[0] + levels[-1]) / 2 <= R)
+
+
+def opinions(R: Array, levels: Array) -> Array:
+    """The likes, and beside them the dislikes, graded on the reversed scale."""
+    liked = likes(R, levels)
+    return np.hstack([liked, grades(levels[0] + levels[-1] - R, levels) * (liked == 0)])
+
+
 def vector_asm(X: Array, common: float, x_only: float, y_only: float) -> Array:
-    """The vector 3p-ASM of rows with few distinct values, by a product for each value."""
-    gaps = sum((value == X) @ np.maximum(value - X, 0).T ** 2 for value in np.unique(X))
+    """The vector 3p-ASM of each two rows. Only a row's nonzero cells can exceed another's."""
+    columns = X.T.copy()
+    gaps = np.array([(np.maximum(x[x > 0, None] - columns[x > 0], 0) ** 2).sum(axis=0) for x in X])
     shared = common * (X @ X.T)
-    return shared / (shared + x_only * gaps + y_only * np.transpose(gaps))
+    return shared / np.maximum(shared + x_only * gaps + y_only * gaps.T, 1e-300)
 
 
-def _kept(S: Array, k: int) -> Array:
+def _kept(S: Array, k: int | Array) -> Array:
     """S without its diagonal and all but the k greatest positive cells of each row."""
-    columns, values = _best(np.where(np.eye(len(S), dtype=bool), -np.inf, S), k)
-    kept = np.zeros_like(S)
-    np.put_along_axis(kept, columns, np.maximum(values, 0), axis=1)
-    return kept
+    S = np.where(np.eye(len(S), dtype=bool), 0, np.maximum(S, 0))
+    ranks = np.argsort(np.argsort(-S, axis=1, kind="stable"), axis=1)
+    return S * (ranks < k)
 
 
 def item_scores(
     R: Array,
     levels: Array,
     *,
-    similarity: Callable[[Array], Array] = lambda X: vector_asm(X, 0.5, 0.475, 0.025),
-    k: int = 50,
+    similarity: Callable[[Array], Array] | None = None,
+    k: int = 35,
     user_neighbors: int = 20,
 ) -> Array:
     """The score that `ItemNeighbors` gives each user and item."""
-    X = strengths(R, levels)
-    W = _kept(similarity(X.T).T, k).T
+    X = likes(R, levels)
+    counts = (~np.isnan(R)).sum(axis=1, keepdims=True)
+    S = similarity(X.T) if similarity else vector_asm((X * counts**-0.15).T, 0.5, 0.475, 0.025)
+    W = _kept(S.T * np.outer(X.any(axis=0), X.any(axis=0)), k).T
     if not user_neighbors:
         return X @ W
-    of_items = X**2 @ W
-    of_users = _kept(vector_asm(X, 0.5, 0.25, 0.25), user_neighbors) ** 3 @ X**2
-    balance = of_items.sum(axis=1) / np.maximum(of_users.sum(axis=1), 1e-300)
-    return of_items + balance[:, None] * of_users
+    rarity = np.maximum((~np.isnan(R)).sum(axis=0), 1) ** -0.15
+    trust = np.minimum(counts / 10, 1) ** 2
+    of_items = X**2 * rarity @ W
+    circle = user_neighbors * 2 ** np.minimum(np.floor(np.log2(1 / trust)), 4)
+    similar = _kept(vector_asm(opinions(R, levels) * np.tile(rarity, 2), 0.5, 0.25, 0.25), circle)
+    of_users = similar ** (0.5 + 2.5 * trust) @ X**2
+    due = np.where(of_items.any(axis=1), 1.5 * of_items.sum(axis=1), 1)
+    of_users *= (due / np.maximum(of_users.sum(axis=1), 1e-300))[:, None]
+    received = (X**2).sum(axis=0)
+    fame = (received / received.max()) ** 0.75
+    return (trust**2 * of_items + of_users) * (trust + (1 - trust) * fame)
 
 
 def top_n(scores: Array, R: Array, n: int) -> tuple[Array, Array]:
