@@ -33,6 +33,11 @@ def test_labels_follow_the_one_rule():
         m.fit_asm(X, S.iloc[1:, 1:])
 
 
+def test_axes_that_disagree_are_not_sent_to_an_option_that_is_not_there():
+    with pytest.raises(ValueError, match="both must name the same$"):
+        m.fit_asm(X, S.rename(index={"a": "z"}))
+
+
 def test_polars_judgements_are_matched_by_name():
     pl = pytest.importorskip("polars")
     table = {"name": list(S.index)} | {name: S[name].to_numpy() for name in S.columns[::-1]}

@@ -42,6 +42,12 @@ def test_distances_are_not_taken_for_similarities(call, table):
         call(table)
 
 
+def test_a_noisy_diagonal_beside_repeated_objects_is_still_zero():
+    table = D[np.ix_([0, 0, 1, 2], [0, 0, 1, 2])] + 1e-7 * np.eye(4)
+    with pytest.raises(ValueError, match="kind='distance'"):
+        relations.linkage(table)
+
+
 def test_graphs_need_no_diagonal():
     assert relations.linkage(D, kind="similarity")[0, :2].tolist() == [0, 2]
     assert relations.closure(D)[0, 1] == 3
@@ -149,6 +155,24 @@ def test_numbering_that_may_be_labels_is_not_guessed():
         relations.complete(table)
     assert len(relations.complete(table.rename_axis(index="from", columns="to"))) == 3
     assert len(relations.complete(table.set_axis(table.columns))) == 2
+
+
+def test_clusters_of_directed_links_say_how_to_choose():
+    with pytest.raises(ValueError, match=r"np.maximum.*complete\(S, directed=True\)"):
+        relations.clusters(CYCLE, level=0.6, directed=True)
+    S = relations.complete(CYCLE, directed=True)
+    assert relations.clusters(np.maximum(S, S.T), level=0.6, kind="similarity").tolist() == [
+        0,
+        0,
+        1,
+    ]
+
+
+def test_a_pair_that_no_chain_joins_may_be_no_link():
+    S = [[1, 0.5, nan], [0.5, 1, nan], [nan, nan, 1]]
+    with pytest.raises(ValueError, match="no chain.*directed=False"):
+        relations.closure(S)
+    assert relations.closure(S, directed=False)[0].tolist() == [1, 0.5, 0]
 
 
 def test_directed_false_needs_symmetry():

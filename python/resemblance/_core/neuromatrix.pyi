@@ -1,12 +1,18 @@
 """Tables and vectors are uint8 positions on the scale, with 255 for a missing pair."""
 
+from typing import Never, type_check_only
+
 from resemblance._core import Job
 from resemblance._inputs import Array
 
-class Cooling:
+@type_check_only
+class _Bound(type):
+    """pybind11's metaclass."""
+
+class Cooling(metaclass=_Bound):
     def __init__(self, sweeps: int, descents: int, hot: float, cold: float) -> None: ...
 
-class Plan:
+class Plan(metaclass=_Bound):
     """See cpp/neuromatrix/search.hpp."""
 
     def __init__(
@@ -20,7 +26,8 @@ class Plan:
         candidates: int,
     ) -> None: ...
 
-class SetCover:
+class SetCover(metaclass=_Bound):
+    def __init__(self, *args: Never, **kwargs: Never) -> None: ...
     @property
     def sets(self) -> list[int]:
         """Empty if no cover was found that beats the known one."""

@@ -8,6 +8,7 @@ class TNorm(enum.Enum):
     product = 1
     lukasiewicz = 2
     bits = 3
+    __pybind11_native_enum__: object
 
 def compose(a: Array, b: Array, tnorm: TNorm, negative: bool, job: Job) -> Array: ...
 def compose_if_small(a: Array, b: Array, job: Job) -> Array | None:

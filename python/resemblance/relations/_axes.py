@@ -9,12 +9,14 @@ from .._machine import require_memory
 from .cells import is_numbering, is_unnamed
 
 _READING_HINT = "read a file with pandas.read_csv(path, index_col=0), and its sep= if not a comma"
+_LINKS_HINT = "For a table of links, pass directed=True, or directed=False if they go both ways"
 
 
-def aligned(values: Array, rows: Any, columns: Any, *, unite: bool) -> tuple[Array, Any]:
+def aligned(values: Array, rows: Any, columns: Any, *, unite: bool | None) -> tuple[Array, Any]:
     """The table without blank lines and with its columns in the order of its rows, and its labels.
 
-    With `unite`, an object that only one axis names gets empty cells on the other.
+    With `unite`, an object that only one axis names gets empty cells on the other. It is None for
+    a call that has no `directed=` to ask for that.
     """
     if rows is None or columns is None:
         if len(values) != values.shape[1]:
@@ -41,7 +43,7 @@ def aligned(values: Array, rows: Any, columns: Any, *, unite: bool) -> tuple[Arr
 
 
 def _on_other_labels(
-    values: Array, rows: Any, columns: Any, unite: bool, mismatch: str
+    values: Array, rows: Any, columns: Any, unite: bool | None, mismatch: str
 ) -> tuple[Array, Any]:
     """`aligned` for axes that do not name the same objects."""
     import pandas as pd
@@ -65,13 +67,12 @@ def _on_other_labels(
                 )
             return values, named
     if not (unite or is_lower or is_upper):
-        sizes = f"S has {len(down)} rows and {len(across)} columns, but must be square: "
-        raise ValueError(
-            f"{sizes * (not is_square)}{mismatch}. For a table of links, whose axes need not "
-            "agree, pass directed=True, or directed=False if links go both ways"
-            + f"; otherwise {_READING_HINT}"
-            * (not overlap)
-        )
+        if not is_square:
+            sizes = f"{len(down)} rows and {len(across)} columns"
+            mismatch = f"S has {sizes}, but must be square: {mismatch}"
+        if not overlap:
+            mismatch += f" ({_READING_HINT})"
+        raise ValueError(mismatch if unite is None else f"{mismatch}. {_LINKS_HINT}")
     if is_lower and not unite:
         # The object that has no row comes first.
         united = united[-1:] + united[:-1]

@@ -109,10 +109,13 @@ class Relation:
         if not self.even_out():
             uneven = self._uneven_cells()
             i, j = divmod(int(uneven.argmax()), len(uneven))
+            had_gaps = np.isnan(self.source.values).any()
             self.refuse(
                 uneven,
                 f"{self.cell(j, i)}, and {asker} needs a symmetric relation; choose one, such as "
-                "np.minimum(S, S.T), or np.maximum(S, S.T) for a triangle of zeros",
+                "np.minimum(S, S.T), or np.maximum(S, S.T) for a triangle of zeros"
+                + ", after S = relations.complete(S, directed=True)"
+                * bool(had_gaps),
             )
 
     def _uneven_cells(self) -> Array:
@@ -136,7 +139,7 @@ def read_square(
     levels: Iterable[Any] | None,
     kind: str | None,
     *,
-    unite: bool = False,
+    unite: bool | None = None,
     for_words: str = OFFER_LEVELS,
 ) -> Relation:
     """`S` with the same objects in the same order on both axes, and nothing filled in.
@@ -178,11 +181,8 @@ def _looks_like_distances(values: Array) -> bool:
     diagonal, greatest = diagonal[known], np.fmax.reduce(values, axis=None)
     if not greatest > diagonal.max():
         return False
-    finite = (
-        greatest if np.isfinite(greatest) else np.max(values, initial=0, where=np.isfinite(values))
-    )
-    # A greatest cell far above 1 may be a stand-in for infinity.
-    is_zero = abs(diagonal) <= 4 * rounding_noise(values.dtype) * min(float(finite), 100)
+    # A square root leaves much noise on a zero, and a huge cell may be a stand-in for infinity.
+    is_zero = abs(diagonal) <= min(float(greatest), 100) / 1000
     is_least = diagonal <= np.fmin.reduce(values, axis=1)[known]
     return bool(is_zero.all() or (len(values) > 2 and is_least.all()))
 
