@@ -41,7 +41,7 @@ _MOST_DOUBLINGS = 4
 _FLAT_POWER, _SHARP_POWER = 0.5, 3
 # Busy users and much rated items tell less, so each weighs its count of ratings to this power.
 _COUNT_POWER = -0.15
-# Without trust, scores are multiplied by the votes that the item has, to this power.
+# Without trust, a score is multiplied by this power of all the votes that the item has.
 _FAME_POWER = 0.75
 
 
@@ -118,6 +118,7 @@ class _Fit(Checksummed):
         if not model._own_measure:
             likes *= per_entry(rated, np.diff(rated.indptr) ** _COUNT_POWER)
         items = _stored(rated, likes).T.tocsr()
+        del likes
         found = nearest(
             _as_taken(self.measure, items),
             measure=self.measure.reversed(),
@@ -142,10 +143,8 @@ class _Fit(Checksummed):
         )
 
     def _similar_users(self, rated: Sparse, own: Array, trust: Array, job: Job) -> Csr:
-        opinions, everyone = (
-            _opinions(rated, self.ratings._scale, self.rarity),
-            len(self.user_totals),
-        )
+        opinions = _opinions(rated, self.ratings._scale, self.rarity)
+        everyone = len(self.ratings.users)
         doublings = np.minimum(np.log2(1 / trust).astype(int), _MOST_DOUBLINGS)
         wanted = np.minimum(self.user_neighbors << doublings, everyone)
         parts = []
@@ -178,9 +177,8 @@ class _Fit(Checksummed):
         # A few items are mostly the neighbours of obscure ones, and a few users are noisy. So a
         # short profile hears little from its items, and many users about what is well known.
         trust = np.where(counts > 0, np.minimum(counts / _FULL_PROFILE, 1) ** 2, 1)
-        of_items = with_values(
-            rated, (likes * trust.repeat(counts)) ** 2 * self.rarity[rated.indices]
-        )
+        weighed = (likes * trust.repeat(counts)) ** 2 * self.rarity[rated.indices]
+        of_items = with_values(rated, weighed)
         similar = self._similar_users(rated, own, trust, job)
         owners = np.arange(len(own)).repeat(np.diff(similar.starts))
         power = _FLAT_POWER + (_SHARP_POWER - _FLAT_POWER) * trust
