@@ -51,7 +51,10 @@ def real_number(
     """
     if not isinstance(value, float | numbers.Real):
         raise TypeError(f"{name} must be a number, not {value!r}")
-    number = float(value)
+    try:
+        number = float(value)
+    except OverflowError:
+        raise ValueError(f"{name} is too large for a float") from None
     if not least <= number <= most and math.isfinite(span := most - least):
         bound = least if number < least else most
         if abs(number - bound) <= span * rounding_noise(getattr(value, "dtype", float)):
