@@ -1,6 +1,5 @@
 #include "belief/conjunction.hpp"
 
-#include <cmath>
 #include <map>
 
 #include "belief/columns.hpp"
@@ -62,66 +61,41 @@ Combined conjoin_two(FocalView a, FocalView b, Index regions, Runner& runner) {
   return {std::move(table.focal), conflict};
 }
 
-// A mass far below the range of a double can still come to be all that survives. So masses are
-// kept in layers: one at depth d stands for itself times kFloor^d, and none is below kFloor.
-constexpr int kLayerBits = 500;
-constexpr double kFloor = 0x1p-500;
-
-double sunk(double mass, Index layers) {
-  return layers > 3 ? 0 : std::ldexp(mass, static_cast<int>(-kLayerBits * layers));
-}
-
-bool above_floor(FocalView focal) {
-  // Positive doubles are ordered as their bits are, and this form is vectorised.
-  Word below = 0;
-  for (Index i = 0; i < focal.count; ++i) {
-    below |= std::bit_cast<Word>(focal.masses[i]) - std::bit_cast<Word>(kFloor);
-  }
-  return !(below >> 63);
-}
-
+// The kernels multiply doubles, so masses are parted into layers, one for each depth.
 struct Layer {
   Layer(Index at, FocalView borrowed) : depth(at), owned(borrowed.words), view(borrowed) {}
   Layer(Index at, Focal&& focal) : depth(at), owned(std::move(focal)), view(owned.view()) {}
   Layer(Layer&&) = default;
+
+  Extended mass(Index i) const {
+    return {view.masses[i], depth + (view.depths ? view.depths[i] : 0)};
+  }
 
   Index depth;
   Focal owned;
   FocalView view;
 };
 using Layers = std::vector<Layer>;
+// An empty layer takes about the memory of this many sets.
+constexpr Index kSetsPerLayer = 16;
 
 // Gives each set one mass, in the layer where it belongs. The shallowest layer comes first.
 Layers settle(Layers parts, Runner& runner) {
   if (parts.empty() || (parts.size() == 1 && above_floor(parts[0].view))) return parts;
   const Index words = parts[0].view.words;
   SetTable table(words, parts[0].view.count);
-  std::vector<Index> depths;
   Pacer pacer(runner);
   for (const Layer& part : parts) {
     for (Index i = 0; i < part.view.count; ++i) {
       pacer.advance(words);
-      double mass = part.view.masses[i];
-      Index depth = part.depth;
-      if (!(mass > 0)) continue;
-      for (; mass < kFloor; ++depth) mass /= kFloor;
-      const Index number = table.find(part.view[i]);
-      if (number == std::ssize(depths)) depths.push_back(depth);
-      double& sum = table.focal.masses[number];
-      Index& held = depths[number];
-      const Index top = std::min(depth, held);
-      sum = depth == held ? sum + mass : sunk(sum, held - top) + sunk(mass, depth - top);
-      held = top;
-      if (sum > 1 && held > 0) {
-        sum *= kFloor;
-        --held;
-      }
+      table.add(part.view[i], part.mass(i));
     }
   }
   std::map<Index, Focal> by_depth;
   for (Index i = 0; i < table.focal.count(); ++i) {
-    Focal& layer = by_depth.try_emplace(depths[i], words).first->second;
-    layer.push(table.focal[i], table.focal.masses[i]);
+    const Extended mass = table.focal.view().mass(i);
+    if (mass)
+      by_depth.try_emplace(mass.depth, words).first->second.push(table.focal[i], mass.mantissa);
   }
   Layers layers;
   for (auto& [depth, focal] : by_depth) layers.emplace_back(depth, std::move(focal));
@@ -135,24 +109,28 @@ Layers layers_of(FocalView source, Runner& runner) {
 }
 
 Focal flatten(Layers layers, Index words, bool rescale) {
-  if (layers.empty()) return Focal(words);
-  if (layers.size() == 1 && (rescale || layers[0].depth == 0)) {
-    if (rescale) normalise(layers[0].owned);
-    return std::move(layers[0].owned);
-  }
-  const Index top = rescale ? layers[0].depth : 0;
-  double sum = rescale ? 0 : 1;
-  for (const Layer& layer : layers) sum += rescale ? sunk(total(layer.view), layer.depth - top) : 0;
   Focal flat(words);
-  for (const Layer& layer : layers) {
-    for (Index i = 0; i < layer.view.count; ++i) {
-      flat.push(layer.view[i], sunk(layer.view.masses[i] / sum, layer.depth - top));
+  if (layers.size() == 1 && (rescale || layers[0].depth == 0)) {
+    flat = std::move(layers[0].owned);
+  } else {
+    for (const Layer& layer : layers) {
+      for (Index i = 0; i < layer.view.count; ++i) flat.push(layer.view[i], layer.mass(i));
     }
   }
+  if (rescale) normalise(flat);
   return flat;
 }
 
 }  // namespace
+
+bool above_floor(FocalView focal) {
+  // Positive doubles are ordered as their bits are, and this form is vectorised.
+  Word below = 0;
+  for (Index i = 0; i < focal.count; ++i) {
+    below |= std::bit_cast<Word>(focal.masses[i]) - std::bit_cast<Word>(kFloor);
+  }
+  return !focal.depths && !(below >> 63);
+}
 
 void require_pairs(Index left, Index right) {
   if (static_cast<double>(left) * static_cast<double>(right) <= kMostPairs) return;
@@ -167,7 +145,7 @@ Combined conjoin(const Sources& sources, Index regions, bool rescale, Runner& ru
     const double one = 1;
     return conjoin({sources[0], {everything.data(), &one, 1, words}}, regions, rescale, runner);
   }
-  double conflict = 0;
+  Extended conflict;
   Layers reached = layers_of(sources[0], runner);
   for (Index s = 1, foreseen = 0; s < count; ++s) {
     if (s > foreseen && !reached.empty() &&
@@ -181,16 +159,25 @@ Combined conjoin(const Sources& sources, Index regions, bool rescale, Runner& ru
       runner.checkpoint();
     }
     Layers parts;
+    Index unsettled = 0;
     for (const Layer& right : layers_of(sources[s], runner)) {
       for (const Layer& left : reached) {
+        if (reached.size() > 1) runner.checkpoint();
+        // Many pairs of layers can give the same sets.
+        if (unsettled > most_sets(words)) {
+          parts = settle(std::move(parts), runner);
+          unsettled = 0;
+        }
         Combined part = conjoin_two(left.view, right.view, regions, runner);
-        conflict += sunk(part.conflict, left.depth + right.depth);
-        if (part.focal.count()) parts.emplace_back(left.depth + right.depth, std::move(part.focal));
+        const Index depth = std::min(left.depth + right.depth, kMostDepth);
+        conflict += Extended(part.conflict.mantissa, part.conflict.depth + depth);
+        unsettled += kSetsPerLayer + part.focal.count();
+        if (part.focal.count()) parts.emplace_back(depth, std::move(part.focal));
       }
     }
     reached = settle(std::move(parts), runner);
   }
-  conflict = reached.empty() ? 1 : std::min(conflict, 1.0);
+  if (reached.empty() || static_cast<double>(conflict) > 1) conflict = 1;
   Focal focal = flatten(std::move(reached), words, rescale);
   tidy(focal, regions, runner);
   return {std::move(focal), conflict};

@@ -14,17 +14,31 @@ namespace {
 // The two tables of masses that share their sets take at most 512 MB.
 constexpr Index kMostTableCells = Index{1} << 25;
 
-double root(double square) { return std::sqrt(std::clamp(square, 0.0, 1.0)); }
+// Masses are multiplied by this, so that the square of a tiny gap does not underflow.
+constexpr double kLift = 0x1p480;
+// Tables subtract the images of two masses, which leaves too few digits of a square that is a
+// smaller part of the masses' own.
+constexpr double kLeastTabulatedSquare = 1e-8;
+
+// The distance, from its lifted square.
+double root(double square, double unit = 1) {
+  return std::min(std::sqrt(std::max(square, 0.0)) * (1 / kLift) * unit, 1.0);
+}
 
 // The metric's inner products among some sets, a row at a time.
 class InnerProducts {
  public:
   InnerProducts(SetMetric metric, FocalView focal)
       : metric_(metric), focal_(focal), columns_(focal), sizes_(columns_.count()) {
-    for (Index i = 0; i < focal.count; ++i) {
-      for (Index w = 0; w < focal.words; ++w) sizes_[i] += std::popcount(focal[i][w]);
-    }
+    for (Index i = 0; i < focal.count; ++i)
+      sizes_[i] = static_cast<double>(size_of(focal[i], focal.words));
+    // The interval metric weighs a set by 2^-size, which underflows for a large one.
+    if (metric == SetMetric::interval)
+      shift_ = *std::min_element(&sizes_[0], &sizes_[0] + focal.count);
   }
+
+  // Distances that are made of these products are in this unit.
+  double unit() const { return std::exp2(-shift_ / 2); }
 
   struct Row {
     std::vector<Word> scratch;
@@ -34,8 +48,9 @@ class InnerProducts {
   // Of set i with the first `count` sets.
   const double* row(Index i, Index count, Row& memory) const {
     memory.products.resize(columns_.count());
-    belief_kernels().inner_products(metric_, focal_[i], sizes_[i], columns_.with(memory.scratch),
-                                    sizes_.data(), count, memory.products.data());
+    belief_kernels().inner_products(metric_, focal_[i], sizes_[i] - shift_,
+                                    columns_.with(memory.scratch), sizes_.data(), count,
+                                    memory.products.data());
     return memory.products.data();
   }
 
@@ -44,6 +59,7 @@ class InnerProducts {
   FocalView focal_;
   Columns columns_;
   std::vector<double> sizes_;
+  double shift_ = 0;
 };
 
 // By its definition, from the gap in belief of every subset. The gap in plausibility of a set is
@@ -72,7 +88,9 @@ double pair_cost(SetMetric metric, double sets, Index regions, bool* dense = nul
 }
 
 double distance(SetMetric metric, FocalView a, FocalView b, Index regions, Runner& runner) {
-  const Focal gaps = merge(a, b, -1);
+  Focal gaps = merge(a, b, -1);
+  if (gaps.count() == 0) return 0;
+  for (double& gap : gaps.masses) gap *= kLift;
   bool dense = false;
   pair_cost(metric, static_cast<double>(gaps.count()), regions, &dense);
   if (dense) return root(dense_interval_square(gaps.view(), regions));
@@ -86,7 +104,7 @@ double distance(SetMetric metric, FocalView a, FocalView b, Index regions, Runne
     const double *row = products.row(i, i + 1, memory), gap = gaps.masses[i];
     square += gap * (2 * belief_kernels().dot(row, gaps.masses.data(), i) + row[i] * gap);
   }
-  return root(square);
+  return root(square, products.unit());
 }
 
 // Calls between(i, j) with positions in the left sources followed by the right ones, if any.
@@ -109,24 +127,29 @@ void fill(Matrix<double> out, bool symmetric, double nanoseconds_each, Runner& r
   });
 }
 
-// `images` are the masses times the inner products, divided by `scale`.
-void fill_from_tables(Matrix<const double> masses, Matrix<const double> images, double scale,
-                      Matrix<double> out, Runner& runner) {
+double gap_cost(Index columns) { return 5 + 0.2 * static_cast<double>(columns); }
+
+// For probabilities, both metrics are Euclidean.
+void probability_distances(MassFunctions all, Matrix<double> out, Runner& runner) {
+  const Index count = std::ssize(all), regions = all[0]->regions();
+  std::vector<double> table(count * regions);
+  const Matrix<double> rows{table.data(), count, regions, regions};
+  for (Index s = 0; s < count; ++s) all[s]->to_row(rows[s]);
+  for (double& mass : table) mass *= kLift;
   const auto gap_dot = belief_kernels().gap_dot;
-  const double cost = 5 + 0.2 * static_cast<double>(masses.columns);
-  fill(out, masses.rows == out.rows, cost, runner, [&](Index i, Index j) {
-    return root(scale * gap_dot(masses[i], masses[j], images[i], images[j], masses.columns));
+  fill(out, count == out.rows, gap_cost(regions), runner, [&](Index i, Index j) {
+    return root(gap_dot(rows[i], rows[j], rows[i], rows[j], regions) / 2);
   });
 }
 
 // Sources that mostly share their sets need each inner product only once.
-void tabulated_distances(SetMetric metric, const Sources& all, SetTable& vocabulary,
+void tabulated_distances(SetMetric metric, const Sources& all, Index regions, SetTable& vocabulary,
                          Matrix<double> out, Runner& runner) {
   const Index count = std::ssize(all), size = vocabulary.focal.count();
   std::vector<double> masses(count * size), images(count * size);
   for (Index s = 0; s < count; ++s) {
     for (Index i = 0; i < all[s].count; ++i) {
-      masses[s * size + vocabulary.find(all[s][i])] = all[s].masses[i];
+      masses[s * size + vocabulary.find(all[s][i])] = kLift * all[s].masses[i];
     }
   }
   const InnerProducts products(metric, vocabulary.focal.view());
@@ -140,8 +163,19 @@ void tabulated_distances(SetMetric metric, const Sources& all, SetTable& vocabul
     }
   });
   runner.stage(0.3, 1);
-  fill_from_tables({masses.data(), count, size, size}, {images.data(), count, size, size}, 1, out,
-                   runner);
+  std::vector<double> least_squares(count);
+  for (Index s = 0; s < count; ++s) {
+    least_squares[s] =
+        kLeastTabulatedSquare * belief_kernels().dot(&masses[s * size], &images[s * size], size);
+  }
+  const auto gap_dot = belief_kernels().gap_dot;
+  const double unit = products.unit();
+  fill(out, count == out.rows, gap_cost(size), runner, [&](Index i, Index j) {
+    const double square =
+        gap_dot(&masses[i * size], &masses[j * size], &images[i * size], &images[j * size], size);
+    if (square > least_squares[i] + least_squares[j]) return root(square, unit);
+    return distance(metric, all[i], all[j], regions, runner);
+  });
 }
 
 // The distinct sets of all the sources, unless there are more than `most`.
@@ -159,12 +193,18 @@ std::optional<SetTable> vocabulary_of(const Sources& all, double most, Runner& r
 
 }  // namespace
 
-void distances(SetMetric metric, const Sources& left, const Sources& right, Index regions,
-               Matrix<double> out, Runner& runner) {
-  Sources all = left;
-  all.insert(all.end(), right.begin(), right.end());
+void distances(SetMetric metric, MassFunctions masses, Matrix<double> out, Runner& runner) {
+  const auto is_probability = [](const MassFunction* m) {
+    return m->fits_row() && !m->has_whole();
+  };
+  if (std::ranges::all_of(masses, is_probability))
+    return probability_distances(masses, out, runner);
+  const Expansion expansion(masses, Expansion::Faint::rounded);
+  const Sources& all = expansion.sources;
+  const Index regions = masses[0]->regions();
+  const bool symmetric = std::ssize(all) == out.rows;
   const auto count = static_cast<double>(all.size());
-  const double pairs = static_cast<double>(out.rows * out.columns) / (right.empty() ? 2 : 1);
+  const double pairs = static_cast<double>(out.rows * out.columns) / (symmetric ? 2 : 1);
   double sets = 0;
   for (const FocalView& source : all) sets += static_cast<double>(source.count);
   const double each = pair_cost(metric, 2 * sets / count, regions);
@@ -172,15 +212,11 @@ void distances(SetMetric metric, const Sources& left, const Sources& right, Inde
     const double most = std::min({each / 0.4, std::sqrt(pairs * each / (0.2 * count)),
                                   std::min(65536.0, kMostTableCells / count)});
     if (auto vocabulary = vocabulary_of(all, most, runner)) {
-      return tabulated_distances(metric, all, *vocabulary, out, runner);
+      return tabulated_distances(metric, all, regions, *vocabulary, out, runner);
     }
   }
-  fill(out, right.empty(), each, runner,
+  fill(out, symmetric, each, runner,
        [&](Index i, Index j) { return distance(metric, all[i], all[j], regions, runner); });
-}
-
-void probability_distances(Matrix<const double> rows, Matrix<double> out, Runner& runner) {
-  fill_from_tables(rows, rows, 0.5, out, runner);
 }
 
 }  // namespace rs::belief

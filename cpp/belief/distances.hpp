@@ -1,16 +1,13 @@
 // Distances between mass functions. Both metrics are quadratic forms in the gaps of the masses.
 #pragma once
 
-#include "belief/focal.hpp"
+#include "belief/mass_function.hpp"
 #include "kernels/belief/belief.hpp"
 
 namespace rs::belief {
 
-// out[i][j] is the distance of left[i] and right[j]. Without `right`, `left` is taken twice.
-void distances(SetMetric metric, const Sources& left, const Sources& right, Index regions,
-               Matrix<double> out, Runner& runner);
-
-// The same for probabilities, which `rows` lists for the left and then for the right, if any.
-void probability_distances(Matrix<const double> rows, Matrix<double> out, Runner& runner);
+// out[i][j] is the distance of mass function i of `all` and number out.rows + j. If `all` has only
+// out.rows of them, they are compared with one another.
+void distances(SetMetric metric, MassFunctions all, Matrix<double> out, Runner& runner);
 
 }  // namespace rs::belief

@@ -5,9 +5,6 @@
 namespace rs::belief {
 namespace {
 
-// Masses are summed in blocks, which keeps the rounding error of millions of them small.
-constexpr Index kBlock = 1024;
-
 void radix_sort(Focal& focal, Index regions, Runner& runner) {
   const Index count = focal.count();
   const Index digit = ceil_div(regions, ceil_div(regions, count < 4096 ? 8 : 11));
@@ -54,7 +51,7 @@ void comparison_sort(Focal& focal, Runner& runner) {
   sorted.sets.reserve(focal.sets.size());
   for (const auto& [key, i] : order) {
     pacer.advance(words);
-    sorted.push(focal[i], focal.masses[i]);
+    sorted.push(focal[i], focal.view().mass(i));
   }
   focal = std::move(sorted);
 }
@@ -74,7 +71,7 @@ SetTable::SetTable(Index words, Index expected)
 Index SetTable::insert(const Word* set, Word tag, Word at) {
   const Index number = focal.count();
   if (number == most_) refuse_sets(focal.words);
-  focal.push(set, 0);
+  focal.push(set, 0.0);
   slots_[at] = tag | static_cast<Word>(number + 1);
   if (2 * focal.masses.size() > slots_.size()) {
     std::vector<Word> old(2 * slots_.size());
@@ -95,6 +92,7 @@ void tidy(Focal& focal, Index regions, Runner& runner) {
   for (Index i = kept; i < focal.count(); ++i) {
     if (focal.masses[i] == 0) continue;
     std::copy_n(focal[i], words, focal[kept]);
+    if (!focal.depths.empty()) focal.depths[kept] = focal.depths[i];
     focal.masses[kept++] = focal.masses[i];
   }
   focal.resize(kept);
@@ -104,20 +102,36 @@ void tidy(Focal& focal, Index regions, Runner& runner) {
   }
   while (ordered < kept && precedes(focal[ordered - 1], focal[ordered], words)) ++ordered;
   if (ordered >= kept) return;
-  words == 1 && kept > 128 ? radix_sort(focal, regions, runner) : comparison_sort(focal, runner);
+  const bool by_radix = words == 1 && kept > 128 && focal.depths.empty();
+  by_radix ? radix_sort(focal, regions, runner) : comparison_sort(focal, runner);
 }
 
-Focal collect(const Sources& parts, Index regions, Runner& runner) {
+Focal collect(const Sources& parts, double weight, Index regions, Runner& runner) {
   SetTable table(parts[0].words, parts[0].count);
   Pacer pacer(runner);
   for (const FocalView& part : parts) {
     for (Index i = 0; i < part.count; ++i) {
       pacer.advance(part.words);
-      table.add(part[i], part.masses[i]);
+      table.add(part[i], part.mass(i) * weight);
     }
   }
   tidy(table.focal, regions, runner);
   return std::move(table.focal);
+}
+
+void add_to_end(Focal& focal, const Word* set, Extended mass) {
+  if (!mass) return;
+  const Index last = focal.count() - 1;
+  if (is_empty(set, focal.words)) {
+    focal.sets.insert(focal.sets.begin(), set, set + focal.words);
+    focal.masses.insert(focal.masses.begin(), 0);
+    if (!focal.depths.empty()) focal.depths.insert(focal.depths.begin(), 0);
+    focal.set(0, mass);
+  } else if (last >= 0 && same(focal[last], set, focal.words)) {
+    focal.set(last, focal.view().mass(last) + mass);
+  } else {
+    focal.push(set, mass);
+  }
 }
 
 Focal merge(FocalView a, FocalView b, double factor) {
@@ -146,49 +160,24 @@ Focal merge(FocalView a, FocalView b, double factor) {
   return sum;
 }
 
-double total(FocalView focal) {
-  double sum = 0;
-  for (Index i = 0; i < focal.count; i += kBlock) {
-    sum += std::reduce(focal.masses + i, focal.masses + std::min(i + kBlock, focal.count));
-  }
-  return sum;
-}
-
-double total_where(FocalView focal, const Word* around, const Word* inside, const Word* meeting) {
-  double sum = 0;
-  for (Index begin = 0; begin < focal.count; begin += kBlock) {
-    double part = 0;
-    for (Index i = begin; i < std::min(begin + kBlock, focal.count); ++i) {
-      Word stray = 0, met = !meeting;
-      for (Index w = 0; w < focal.words; ++w) {
-        const Word word = focal[i][w];
-        if (around) stray |= around[w] & ~word;
-        if (inside) stray |= word & ~inside[w];
-        if (meeting) met |= word & meeting[w];
-      }
-      part += focal.masses[i] * ((stray == 0) & (met != 0));
-    }
-    sum += part;
-  }
-  return sum;
+Extended total(FocalView focal) {
+  if (focal.depths) return sum_of(focal.count, [&](Index i) { return focal.mass(i); });
+  return sum_of(focal.count, [&](Index i) { return focal.masses[i]; });
 }
 
 void normalise(Focal& focal) {
-  const double sum = total(focal.view());
-  for (double& mass : focal.masses) mass /= sum;
+  const Extended sum = total(focal.view());
+  if (focal.depths.empty()) {
+    for (const auto divisor = static_cast<double>(sum); double& mass : focal.masses)
+      mass /= divisor;
+  } else {
+    for (Index i = 0; i < focal.count(); ++i) focal.set(i, focal.view().mass(i) / sum);
+  }
 }
 
-void share(FocalView focal, const double* weights, double* out) {
-  for (Index i = 0; i < focal.count; ++i) {
-    double weight = 0, size = 0;
-    for_each_bit(focal[i], focal.words, [&](Index region) {
-      weight += weights[region];
-      ++size;
-    });
-    for_each_bit(focal[i], focal.words, [&](Index region) {
-      out[region] += focal.masses[i] * (weight > 0 ? weights[region] / weight : 1 / size);
-    });
-  }
+void round_masses(Focal& focal) {
+  for (Index i = 0; i < std::ssize(focal.depths); ++i) focal.masses[i] = focal.view().value(i);
+  focal.depths.clear();
 }
 
 }  // namespace rs::belief

@@ -3,12 +3,15 @@
 
 #include <algorithm>
 #include <bit>
+#include <limits>
 #include <stdexcept>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "base/parallel.hpp"
 #include "base/views.hpp"
+#include "belief/extended.hpp"
 
 namespace rs::belief {
 
@@ -20,12 +23,20 @@ struct PastLimit : std::length_error {
   using std::length_error::length_error;
 };
 
+// A mass in the range of a double is kept as one. Where some are not, there are `depths` too, and
+// `masses` are then mantissas: code that reads them directly must be given rounded masses.
 struct FocalView {
   const Word* sets;
   const double* masses;
   Index count, words;
+  const Index* depths = nullptr;
 
   const Word* operator[](Index i) const { return sets + i * words; }
+  Extended mass(Index i) const { return {masses[i], depths ? depths[i] : 0}; }
+  double value(Index i) const { return depths ? static_cast<double>(mass(i)) : masses[i]; }
+  FocalView from(Index i) const {
+    return {sets + i * words, masses + i, count - i, words, depths ? depths + i : nullptr};
+  }
 };
 using Sources = std::vector<FocalView>;
 
@@ -35,19 +46,50 @@ struct Focal {
   Index words;
   std::vector<Word> sets;
   std::vector<double> masses;
+  std::vector<Index> depths;
 
   Index count() const { return static_cast<Index>(masses.size()); }
-  FocalView view() const { return {sets.data(), masses.data(), count(), words}; }
+  FocalView view() const {
+    return {sets.data(), masses.data(), count(), words, depths.empty() ? nullptr : depths.data()};
+  }
+  bool operator==(const Focal&) const = default;
   Word* operator[](Index i) { return sets.data() + i * words; }
-  void push(const Word* set, double mass) {
-    for (Index w = 0; w < words; ++w) sets.push_back(set[w]);
+  void set(Index i, Extended mass) {
+    const auto value = static_cast<double>(mass);
+    // A subnormal double would lose digits, unless the mass is just that.
+    const bool plain = mass.depth < 2 || value >= std::numeric_limits<double>::min() ||
+                       (value > 0 && Extended(value).mantissa == mass.mantissa);
+    masses[i] = plain ? value : mass.mantissa;
+    if (!plain) depths.resize(masses.size());
+    if (!depths.empty()) depths[i] = plain ? 0 : mass.depth;
+  }
+  void push(const Word* bits, double mass) {
+    for (Index w = 0; w < words; ++w) sets.push_back(bits[w]);
     masses.push_back(mass);
+    if (!depths.empty()) depths.push_back(0);
+  }
+  void push(const Word* bits, Extended mass) {
+    push(bits, mass.mantissa);
+    if (mass.depth) set(count() - 1, mass);
   }
   void resize(Index size) {
     sets.resize(size * words);
     masses.resize(size);
+    if (!depths.empty()) depths.resize(size);
   }
 };
+
+inline std::vector<Word> all_of(Index regions) {
+  std::vector<Word> all(ceil_div(regions, 64), ~Word{0});
+  all.back() >>= -regions & 63;
+  return all;
+}
+
+inline Index size_of(const Word* set, Index words) {
+  Index size = 0;
+  for (Index w = 0; w < words; ++w) size += std::popcount(set[w]);
+  return size;
+}
 
 inline bool is_empty(const Word* set, Index words) {
   return std::all_of(set, set + words, [](Word word) { return word == 0; });
@@ -100,9 +142,14 @@ class SetTable {
       if ((slot & ~kNumberBits) == tag && same(focal[number], set, words)) return number;
     }
   }
+  // For a table that is given no extended masses.
   void add(const Word* set, double mass) {
     const Index number = find(set);
     focal.masses[number] += mass;
+  }
+  void add(const Word* set, Extended mass) {
+    const Index number = find(set);
+    focal.set(number, focal.view().mass(number) + mass);
   }
 
   Focal focal;
@@ -136,22 +183,39 @@ class Pacer {
 // Puts distinct sets on `regions` regions in ascending order, and drops those without mass.
 void tidy(Focal& focal, Index regions, Runner& runner);
 
-// All the sets of `parts`, tidy, with the masses of equal ones added.
-Focal collect(const Sources& parts, Index regions, Runner& runner);
+// All the sets of `parts`, tidy, with the masses of equal ones added and multiplied by `weight`.
+Focal collect(const Sources& parts, double weight, Index regions, Runner& runner);
 
-// a + factor * b, for sets in ascending order.
+// For a `set` that is empty and new, or the last of the order.
+void add_to_end(Focal& focal, const Word* set, Extended mass);
+
+// a + factor * b, for sets in ascending order and rounded masses.
 Focal merge(FocalView a, FocalView b, double factor = 1);
 
-double total(FocalView focal);
+// The sum of term(i), in blocks, which keeps the rounding error of millions of terms small.
+template <class Term>
+auto sum_of(Index count, const Term& term) {
+  constexpr Index block = 1024;
+  decltype(term(0)) sum{};
+  for (Index i = 0; i < count; i += block) {
+    const Index end = std::min(i + block, count);
+    decltype(sum) parts[4]{};
+    Index j = i;
+    for (; j + 4 <= end; j += 4) {
+      for (int k = 0; k < 4; ++k) parts[k] += term(j + k);
+    }
+    for (; j < end; ++j) parts[0] += term(j);
+    sum += (parts[0] + parts[1]) + (parts[2] + parts[3]);
+  }
+  return sum;
+}
 
-// The mass of the sets that hold all of `around`, lie in `inside` and meet `meeting`. A null
-// pointer sets no condition.
-double total_where(FocalView focal, const Word* around, const Word* inside, const Word* meeting);
+Extended total(FocalView focal);
 
 // Makes the masses sum to 1, if there are any.
 void normalise(Focal& focal);
 
-// Adds each mass to `out`, shared among its regions by `weights`, or equally if they have none.
-void share(FocalView focal, const double* weights, double* out);
+// Makes every mass a plain double, which may be 0.
+void round_masses(Focal& focal);
 
 }  // namespace rs::belief

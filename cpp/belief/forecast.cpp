@@ -36,7 +36,7 @@ Index follow(const Sources& sources, Index first, Index draws, Runner& runner) {
       pacer.advance(words);
       Word* const meet = &meets[k * words];
       intersect(meet, sources[s][random() % sources[s].count], meet, words);
-      if (s >= first) tally.add(meet, 1);
+      if (s >= first) tally.add(meet, 1.0);
     }
     if (s >= first && !judge(tally.focal, draws)) return s;
   }
@@ -55,7 +55,7 @@ void foresee_pairs(Index left, Index right, Index words,
   for (Index k = 0; k < draws; ++k) {
     pacer.advance(words);
     const Index i = random() % left;
-    tally.add(result(i, random() % right), 1);
+    tally.add(result(i, random() % right), 1.0);
   }
   judge(tally.focal, draws);
 }

@@ -95,8 +95,8 @@ std::optional<Lattice> lattice_of(const Sources& sources, Index most_transitions
   const std::vector<Word> empty(words), everything(words, ~Word{0});
   std::vector<Word> meet(words);
   Focal reached(words);
-  reached.push(empty.data(), 0);
-  reached.push(everything.data(), 0);
+  reached.push(empty.data(), 0.0);
+  reached.push(everything.data(), 0.0);
   Lattice lattice;
   Pacer pacer(runner);
   for (const FocalView& source : sources) {

@@ -6,25 +6,6 @@
 namespace rs::belief {
 namespace {
 
-std::vector<Word> all_of(Index regions) {
-  std::vector<Word> all(ceil_div(regions, 64), ~Word{0});
-  all.back() >>= -regions & 63;
-  return all;
-}
-
-// `set` is the first or the last of the order.
-void add_to_end(Focal& focal, const Word* set, double mass) {
-  if (mass == 0) return;
-  if (is_empty(set, focal.words)) {
-    focal.sets.insert(focal.sets.begin(), set, set + focal.words);
-    focal.masses.insert(focal.masses.begin(), mass);
-  } else if (focal.count() && same(focal[focal.count() - 1], set, focal.words)) {
-    focal.masses.back() += mass;
-  } else {
-    focal.push(set, mass);
-  }
-}
-
 Sources views_of(const std::vector<Focal>& focals) {
   Sources views;
   for (const Focal& focal : focals) views.push_back(focal.view());
@@ -38,8 +19,8 @@ Focal widen(FocalView source, const Word* allowed, const Word* named, Index part
   const Index words = source.words;
   Focal wide(parts * words);
   wide.resize(source.count);
-  std::copy_n(source.masses, source.count, wide.masses.begin());
   for (Index i = 0; i < source.count; ++i) {
+    wide.set(i, source.mass(i));
     const bool survives = intersect(source[i], allowed, wide[i], words);
     for (Index w = 0; w < words; ++w) {
       wide[i][words + w] = allowed[w] & ~source[i][w];
@@ -62,7 +43,7 @@ Combined intersect_or_unite(const Sources& sources, const Word* allowed,
   wide.pop_back();
   Combined reached{Focal(width), 0};
   if (wide.empty()) {
-    reached.focal.push(all_of(64 * width).data(), 1);
+    reached.focal.push(all_of(64 * width).data(), 1.0);
   } else {
     reached = conjoin(views_of(wide), 64 * width, false, runner);
     add_to_end(reached.focal, std::vector<Word>(width).data(), reached.conflict);
@@ -88,19 +69,28 @@ Combined intersect_or_unite(const Sources& sources, const Word* allowed,
   foresee_pairs(a.count, b.count, words, target_of, runner);
   SetTable table(words, a.count * b.count);
   Pacer pacer(runner);
+  const bool plain = above_floor(a) && above_floor(b);
   double conflict = 0;
+  bool lost = false;
   for (Index i = 0; i < a.count; ++i) {
     pacer.advance(b.count * width);
     double missed = 0;
     for (Index j = 0; j < b.count; ++j) {
       const bool met = intersect(a[i], b[j], target.data(), words), found = met || unite(i, j);
-      missed += met ? 0 : b.masses[j];
-      if (found || hybrid) table.add(found ? target.data() : allowed, a.masses[i] * b.masses[j]);
+      missed += met ? 0 : b.value(j);
+      const Word* const to = found ? target.data() : allowed;
+      if (!found && !hybrid) {
+        lost = true;
+      } else if (plain) {
+        table.add(to, a.masses[i] * b.masses[j]);
+      } else {
+        table.add(to, a.mass(i) * b.mass(j));
+      }
     }
-    conflict += a.masses[i] * missed;
+    conflict += a.value(i) * missed;
   }
   tidy(table.focal, regions, runner);
-  return {std::move(table.focal), std::min(conflict, 1.0)};
+  return {std::move(table.focal), std::min(conflict, 1.0), lost};
 }
 
 }  // namespace
@@ -134,7 +124,7 @@ Focal disjoin(const Sources& sources, Index regions, Runner& runner) {
     result.resize(focal.count);
     for (Index i = 0, from = focal.count - 1; from >= 0; ++i, --from) {
       for (Index w = 0; w < focal.words; ++w) result[i][w] = all[w] & ~focal[from][w];
-      result.masses[i] = focal.masses[from];
+      result.set(i, focal.mass(from));
     }
     return result;
   };
@@ -145,6 +135,10 @@ Focal disjoin(const Sources& sources, Index regions, Runner& runner) {
   add_to_end(result, all.data(), common.conflict);
   normalise(result);
   return result;
+}
+
+Focal average(const Sources& sources, Index regions, Runner& runner) {
+  return collect(sources, 1 / static_cast<double>(sources.size()), regions, runner);
 }
 
 Combined redistribute(Proportions proportions, const Sources& sources, Index regions,
@@ -161,16 +155,20 @@ Combined redistribute(Proportions proportions, const Sources& sources, Index reg
     part.masses = next;
     next += part.count;
   }
-  const Focal back =
-      returned.size() == 2 ? merge(returned[0], returned[1]) : collect(returned, regions, runner);
+  const Focal back = returned.size() == 2 ? merge(returned[0], returned[1])
+                                          : collect(returned, 1, regions, runner);
   Combined result = conjoin(sources, regions, false, runner);
+  if (!result.focal.depths.empty()) {
+    round_masses(result.focal);
+    tidy(result.focal, regions, runner);
+  }
   result.focal = merge(result.focal.view(), back.view());
   normalise(result.focal);
   return result;
 }
 
 Focal redistribute_in_turn(const Sources& sources, Index regions, Runner& runner) {
-  Focal result = collect({sources[0]}, regions, runner);
+  Focal result = collect({sources[0]}, 1, regions, runner);
   for (Index s = 1; s < std::ssize(sources); ++s) {
     runner.stage(static_cast<double>(s - 1) / static_cast<double>(sources.size()),
                  static_cast<double>(s) / static_cast<double>(sources.size()));

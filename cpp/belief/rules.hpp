@@ -15,7 +15,10 @@ Combined intersect_or(Fallback fallback, const Sources& sources, const Word* all
 
 Focal disjoin(const Sources& sources, Index regions, Runner& runner);
 
-// The rules of proportional conflict redistribution. No source may hold the empty set.
+Focal average(const Sources& sources, Index regions, Runner& runner);
+
+// The rules of proportional conflict redistribution. No source may hold the empty set, and masses
+// are rounded, going in and coming out: these rules never let a faint mass take over.
 struct Proportions {
   bool by_product;        // PCR5 rather than PCR6
   bool strike_supersets;  // the "plus" rules

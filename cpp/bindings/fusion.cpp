@@ -1,5 +1,3 @@
-#include <pybind11/native_enum.h>
-
 #include <numeric>
 #include <optional>
 
@@ -109,6 +107,9 @@ void register_fusion(py::module_ module) {
       .value("yager", FusionRule::yager)
       .value("average", FusionRule::average)
       .finalize();
+  // pybind11 asks a member for its value, which the enum module gives through two Python calls.
+  const py::object value = py::module_::import("operator").attr("attrgetter")("_value_");
+  module.attr("Rule").attr("value") = py::module_::import("builtins").attr("property")(value);
   py::native_enum<FusionOutcome>(module, "Outcome", "enum.Enum")
       .value("fused", FusionOutcome::fused)
       .value("total_conflict", FusionOutcome::total_conflict)

@@ -92,7 +92,7 @@ def test_bad_frames(arguments, error, message):
         ({PETS["cat"] & "dog": 1}, ValueError, "overlaps="),
         ({FRAMES[0].all: 1}, ValueError, "another frame"),
         ([0.5, 0.5], ValueError, "3 numbers"),
-        (pd.DataFrame({"focal": ["cat"], "mass": [1]}), ValueError, "needs just"),
+        (pd.DataFrame({"focal": ["cat"], "mass": [1]}), ValueError, "a Series of masses"),
         (pd.DataFrame({"cat": [2], "act": 0, "dog": 0, "mass": 1}), ValueError, "0 or 1"),
         (1.0, TypeError, "must map"),
     ],
@@ -161,15 +161,15 @@ def test_damaged_json_gives_a_mass_function_or_an_error(data):
     text = Frame(["a", "b"], "all").mass({"a": 0.5, "b": 0.5}).to_json()
     document = json.loads(text)
     document[data.draw(st.sampled_from(list(document)))] = data.draw(JSON_VALUES)
-    with contextlib.suppress(ValueError, TypeError, KeyError):
+    with contextlib.suppress(ValueError):
         assert 0 < sum(Mass.from_json(json.dumps(document)).values()) <= 1 + 1e-12
     with pytest.raises(ValueError, match="not valid JSON"):
         Mass.from_json(text[: data.draw(st.integers(0, len(text) - 1))])
 
 
 def test_json_of_a_later_version_is_refused():
-    text = PETS.mass({"cat": 1}).to_json().replace('"version": 1', '"version": 2')
-    with pytest.raises(ValueError, match="version 2"):
+    text = PETS.mass({"cat": 1}).to_json().replace('"version": 2', '"version": 3')
+    with pytest.raises(ValueError, match="version 3"):
         Mass.from_json(text)
 
 
@@ -273,3 +273,40 @@ def test_rounding_noise_is_not_refused(dtype, noise):
         assert PETS.mass(masses).to_dict() == pytest.approx({"cat": 1})
     assert clean.discount(values[0]) == clean and clean.discount(values[1])[PETS.all] == 1
     assert PETS.mass(np.full(3, 0.333, dtype))["cat"] == pytest.approx(1 / 3)
+
+
+@pytest.mark.parametrize("library", ["polars", "pyarrow"])
+def test_a_table_of_any_library(library):
+    module = pytest.importorskip(library)
+    mass = Frame([3, 1]).mass({3: 0.25, (1, 3): 0.75})
+    columns = {str(name): list(column) for name, column in mass.to_frame().iloc[:, ::-1].items()}
+    assert (
+        mass.frame.mass((module.table if library == "pyarrow" else module.DataFrame)(columns))
+        == mass
+    )
+
+
+def test_a_data_array_is_read_by_its_exact_coordinates():
+    xr = pytest.importorskip("xarray")
+    masses = xr.DataArray([0.75, 0.25, 0], {"pet": ["dog", "cat", "act"]})
+    assert PETS.mass(masses) == PETS.mass([0.25, 0, 0.75])
+    with pytest.raises(KeyError, match="did you mean 'dog'"):
+        PETS.mass(masses.assign_coords(pet=["Dog", "cat", "act"]))
+
+
+def test_a_masked_mass_is_missing():
+    with pytest.raises(ValueError, match=r"masses\[1\] is nan"):
+        PETS.mass(np.ma.array([0.5, 0.5, 0], mask=[0, 1, 0]))
+
+
+def test_the_remedies_for_an_improper_mass_work():
+    cat, dog = PETS.mass({"cat": 1}), PETS.mass({"dog": 1})
+    with pytest.raises(ValueError, match="'pcr6' or 'yager', or discount"):
+        belief.combine([cat, dog], rule="dempster")
+    softened = [cat.discount(0.9), dog.discount(0.9)]
+    for sources, rule in [([cat, dog], "pcr6"), ([cat, dog], "yager"), (softened, "dempster")]:
+        assert belief.combine(sources, rule=rule).decide().best[0] == "cat"
+    open_world = belief.combine(softened, rule="conjunctive")
+    with pytest.raises(ValueError, match=r"call its normalize\(\)"):
+        belief.combine([open_world, cat], rule="pcr6")
+    assert belief.combine([open_world.normalize(), cat], rule="pcr6").decide().best == ("cat",)

@@ -92,14 +92,12 @@ def test_probabilities_on_a_wide_frame_reach_the_array_kernels(rng):
 
 @pytest.mark.parametrize("rule", ["yager", "pcr6"])
 @pytest.mark.parametrize("reliability", [1, 0.9])
-def test_small_probabilities_reach_the_array_kernels(rule, reliability, make):
+def test_small_probabilities_keep_their_digits(rule, reliability, make):
     frame, rows = belief.Frame(range(12)), make.rng.random((3, 12)) ** 25
     sources = [frame.mass(row / row.sum()).discount(reliability) for row in rows]
     result = belief.combine(sources, rule=rule)
-    assert result._known_row() is not None
     expected = reference.combine(list(map(make.plain, sources)), rule=rule, whole=frame.all._bits)
-    slack = 1e-14 if rule == "pcr6" else 0
-    assert make.plain(result) == pytest.approx(expected, rel=1e-11, abs=slack)
+    make.assert_same(result, expected, 1e-9)
 
 
 @pytest.mark.parametrize("rule", ["yager", "pcr6"])

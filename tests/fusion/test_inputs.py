@@ -11,7 +11,7 @@ from hypothesis.extra import numpy as arrays
 from numpy.testing import assert_allclose, assert_array_equal
 
 from resemblance import TooLargeError, belief
-from resemblance.belief._fuse import RULES
+from resemblance.belief.sources import RULES
 from resemblance.reference import fusion as reference
 
 TABLE = pd.DataFrame([[0.6, 0.4], [0.2, 0.8]], ["radar", "camera"], ["cat", "dog"])
@@ -25,7 +25,7 @@ def test_labels_come_out_and_reliabilities_follow_them():
         result = pickle.loads(pickle.dumps(result))
         assert list(result.masses.index) == list(result.probabilities.index) == ["cat", "dog"]
         assert_array_equal(result.probabilities, expected.probabilities)
-    with pytest.raises(KeyError, match="reliability has no source 'camera'"):
+    with pytest.raises(ValueError, match="'camera' is among the sources of P but not"):
         belief.fuse(TABLE, rule="pcr6", reliability={"radar": 1})
 
 
@@ -36,8 +36,6 @@ def test_lists_of_labelled_sources_are_matched_by_label():
         pd.testing.assert_series_equal(belief.fuse(sources, rule="pcr6").masses, expected)
     partial = belief.fuse([{"a": 1}, {"b": 0.5, "a": 0.5}], rule="average")
     assert partial.masses.to_dict() == {"a": 0.75, "b": 0.25}
-    with pytest.raises(ValueError, match=r"P\[1\] has the hypotheses \['dog', 'cat'\]"):
-        belief.fuse([TABLE, TABLE[["dog", "cat"]]], rule="pcr6")
 
 
 @pytest.mark.parametrize("shape", [(), (4,), (1,), (3, 1), (1, 4), (2, 1, 1), (2, 3, 4)])
@@ -153,9 +151,10 @@ def test_labelled_sources_are_never_stacked_by_position():
     frame = belief.Frame([0, 1])
     mass = frame.mass([0.9, 0.1])
     for P, error, message in [
-        ([[0.5, 0.5], ab, ba], ValueError, r"P\[2\] has the hypotheses.*P\[1\]"),
-        ([[ab, ab], [ab, ba]], ValueError, r"P\[1, 1\] has the hypotheses"),
-        ([[mass.betp()] * 2], TypeError, r"P\[0, 0\] is a Probabilities"),
+        ([[0.5, 0.5], ab, ba], ValueError, r"P\[1\] and P\[2\].*label those too"),
+        ([[mass.betp()] * 2, np.eye(2)], TypeError, r"P\[0\] is a list"),
+        ([mass.betp(), [0.5, 0.5]], TypeError, r"P\[1\] is a list"),
+        ([{"a": [0.5], "b": [0.5]}], TypeError, "one number"),
         ([mass, mass], TypeError, "belief.combine"),
         ([pd.Series([0, 0.5, 0.5], [*"aab"])], ValueError, "names a hypothesis twice"),
     ]:

@@ -25,16 +25,23 @@ Conjunction conjoin(G& group, double lift) {
   for (Index s = 0; s < group.sources && !group.interrupted(group.vectors); ++s) {
     const auto mass = group.masses(s);
     const V frame = group.frame(s);
-    typename G::Clash clash;
-    for (Index v = 0; v < group.vectors; ++v) {
-      const V m = mass(v);
-      clash.add(fused[v], m);
-      fused[v] = fma(fused[v], m + frame, ignorance * m);
+    const auto step = [&](Index v, V m) { fused[v] = fma(fused[v], m + frame, ignorance * m); };
+    if (s > 0 && any(conflict < 0.6 * lift)) {
+      typename G::Clash clash;
+      for (Index v = 0; v < group.vectors; ++v) {
+        const V m = mass(v);
+        clash.add(fused[v], m);
+        step(v, m);
+      }
+      conflict += G::total(clash.by_lane());
+    } else {
+      for (Index v = 0; v < group.vectors; ++v) step(v, mass(v));
     }
-    conflict += clash.by_lane();
     ignorance *= frame;
   }
-  return {ignorance, min(G::total(conflict) * (1 / lift), kOne)};
+  // A high conflict is found sooner, and as well, from what survives.
+  const V survivors = group.sum(fused) + ignorance;
+  return {ignorance, (survivors < 0.5 * lift ? lift - survivors : conflict) * (1 / lift)};
 }
 
 // A product of factors in [0, 1] that cannot underflow. Every factor is first multiplied by the

@@ -18,8 +18,8 @@ constexpr double kLeastDifference = 1e-5;
 template <class G>
 struct Rules {
   Quadrature of_lane[G::unit];
-  // The least sum of one mass per source, which is the slowest rate at which an integrand dies.
-  V least_sum;
+  // The longest that an integrand takes to fall by a factor e: 1 over the least sum of masses.
+  V lifetime;
 
   // Calls step(-t, weight) at each node until no row needs more. It gives the rows that do.
   template <class Step>
@@ -39,9 +39,9 @@ struct Rules {
   }
 
   // Positive where a `sum` may still grow by more than its tolerance. What is to come is at most
-  // all the mass that is `unshared`, and at most the integrand over its slowest rate.
+  // all the mass that is `unshared`, and at most the integrand times its lifetime.
   RS_INLINE V shortfall(V sum, V integrand, V unshared) const {
-    return min(unshared, integrand / (least_sum + kTiny)) - kRelativeTolerance * sum;
+    return min(unshared, integrand * lifetime) - kRelativeTolerance * sum;
   }
 };
 
@@ -75,7 +75,7 @@ Rules<G> choose_rules(const G& group) {
     least_sum = max(least_sum, centre - reach);
     greatest_sum = min(greatest_sum, centre + reach);
   }
-  Rules<G> rules{{}, least_sum};
+  Rules<G> rules{{}, 1 / (least_sum + kTiny)};
   for (Index lane = 0; lane < G::unit; ++lane) {
     if (greatest_sum[lane] == 0) continue;
     rules.of_lane[lane] = quadrature_between(least_sum[lane], greatest_sum[lane]);
@@ -134,11 +134,10 @@ template <bool Discounted, class G>
 FrameShare share_choices(G& group, const Rules<G>& rules, V* fused) {
   const Index sources = group.sources, vectors = group.vectors;
   FrameShare frame_gets;
-  V *claims = group.line(1), *shares = group.line(2);
+  V *claims = group.line(1), *shares = group.filled_line(2);
   rules.integrate(~Integers{}, [&](V minus_t, V weight) {
     V product = kOne, frame_share{};
     Agreement agreement = Discounted ? Agreement(group) : Agreement();
-    group.filled_line(2);
     for (Index s = 0; s < sources; ++s) {
       if (group.interrupted(4 * vectors)) return Integers{};
       const auto mass = group.masses(s);
@@ -159,23 +158,22 @@ FrameShare share_choices(G& group, const Rules<G>& rules, V* fused) {
         agreement.end_source(frame);
       }
     }
-    const auto integrand = [&](Index v) {
-      return Discounted ? fma(product, shares[v], agreement.claims[v]) : product * shares[v];
-    };
-    for (Index v = 0; v < vectors; ++v) fused[v] = fma(weight, integrand(v), fused[v]);
-    if constexpr (Discounted) {
-      frame_gets.of_all = fma(weight, product * frame_share, frame_gets.of_all);
-      frame_gets.of_agreeing = fma(weight, group.sum(agreement.claims), frame_gets.of_agreeing);
-    }
-    const Integers much_left = product > kQuadratureTolerance;
-    if (!any(~much_left & (weight > 0))) return much_left;
-    const V kept =
-        max(frame_gets.of_all - frame_gets.of_agreeing, kLeastDifference * frame_gets.of_all);
-    V worst = rules.shortfall(kept, product * frame_share, product);
+    V shortfall{};
     for (Index v = 0; v < vectors; ++v) {
-      worst = max(worst, rules.shortfall(fused[v], integrand(v), product));
+      const V integrand =
+          Discounted ? fma(product, shares[v], agreement.claims[v]) : product * shares[v];
+      fused[v] = fma(weight, integrand, fused[v]);
+      shortfall = max(shortfall, rules.shortfall(fused[v], integrand, product));
+      shares[v] = kZero;
     }
-    return much_left | (G::peak(worst) > 0);
+    if constexpr (Discounted) {
+      auto& [of_all, of_agreeing] = frame_gets;
+      of_all = fma(weight, product * frame_share, of_all);
+      of_agreeing = fma(weight, group.sum(agreement.claims), of_agreeing);
+      const V kept = max(of_all - of_agreeing, kLeastDifference * of_all);
+      shortfall = max(shortfall, rules.shortfall(kept, product * frame_share, product));
+    }
+    return (product > kQuadratureTolerance) | (G::peak(shortfall) > 0);
   });
   return frame_gets;
 }

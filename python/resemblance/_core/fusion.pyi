@@ -1,5 +1,5 @@
 import enum
-from typing import Any, Final, final
+from typing import Any, Final, Never, final, type_check_only
 
 from _typeshed import structseq
 
@@ -7,6 +7,10 @@ from resemblance._core import Job
 from resemblance._inputs import Array
 
 SUM_TOLERANCE: float
+
+@type_check_only
+class _Bound(type):
+    """pybind11's metaclass."""
 
 class Rule(enum.Enum):
     pcr6 = 0
@@ -16,11 +20,13 @@ class Rule(enum.Enum):
     dempster = 4
     yager = 5
     average = 6
+    __pybind11_native_enum__: object
 
 class Outcome(enum.Enum):
     fused = 0
     total_conflict = 1
     bad_input = 2
+    __pybind11_native_enum__: object
 
 @final
 class Fused(structseq[Any], tuple[Outcome | None, Array, Any, Any]):
@@ -34,7 +40,8 @@ class Fused(structseq[Any], tuple[Outcome | None, Array, Any, Any]):
     @property
     def conflict(self) -> Any: ...
 
-class Bintree:
+class Bintree(metaclass=_Bound):
+    def __init__(self, *args: Never, **kwargs: Never) -> None: ...
     @property
     def fused(self) -> Fused: ...
     @property

@@ -4,9 +4,10 @@ from ._coarsening import Coarsening, CoarseningNode, coarsening
 from ._combine import RULES, combine, conflict
 from ._decisions import Decision
 from ._distances import distance, distances
-from ._frame import Frame, Proposition
 from ._fuse import Fusion, fuse
-from ._mass import Mass, Probabilities
+from ._mass import Frame, Mass
+from ._probabilities import Probabilities
+from ._venn import Proposition
 
 __all__ = [
     "RULES",

@@ -6,9 +6,6 @@ import numpy as np
 
 from .._inputs import Array
 
-Focal = tuple[Array, Array]
-"""Distinct sets, a row of words each and in ascending order, and their positive masses."""
-
 
 def members(bits: int) -> Iterator[int]:
     """The positions of the set bits, in ascending order."""
@@ -42,16 +39,5 @@ def rows_of_flags(flags: Array, words: int) -> Array:
     return packed.view(np.uint64)
 
 
-def single_regions(regions: Array, words: int) -> Array:
-    """A row for each of `regions` that holds it alone."""
-    rows = np.zeros((len(regions), words), np.uint64)
-    rows[np.arange(len(regions)), regions // 64] = np.uint64(1) << (regions % 64).astype(np.uint64)
-    return rows
-
-
 def sizes_of(rows: Array) -> Array:
     return np.bitwise_count(rows).sum(axis=1, dtype=np.int64)
-
-
-def not_empty(rows: Array) -> Array:
-    return np.logical_or.reduce(rows, axis=1)

@@ -5,10 +5,10 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
-from .. import _core
-from .._inputs import Array, one_of
-from .._jobs import quiet_job
-from ._fuse import RULES, labelled, read_sources, refuse_sources
+from .._core import fusion as core
+from .._inputs import Array, labelled, one_of
+from .._jobs import ONE_THREAD
+from .sources import RULES, read_sources, refuse_sources
 
 _MOST_SHOWN = 32
 
@@ -113,7 +113,7 @@ def coarsening(P: Any, *, rule: str, reliability: Any = None) -> Coarsening:
 
     Parameters
     ----------
-    P : array_like of shape (sources, hypotheses), or DataFrame
+    P : array_like of shape (sources, hypotheses), or table
         One problem, as for `fuse`.
     rule : {"rc", "mrc"}
     reliability : array_like, optional
@@ -126,6 +126,7 @@ def coarsening(P: Any, *, rule: str, reliability: Any = None) -> Coarsening:
 
     Examples
     --------
+    >>> from resemblance.belief import coarsening
     >>> P = [[0.1, 0.2, 0.3, 0.3, 0.1], [0.4, 0, 0.1, 0.1, 0.4], [0, 0.1, 0.5, 0.4, 0]]
     >>> coarsening(P, rule="mrc").tree
     (((1, 3), 2), (0, 4))
@@ -137,11 +138,11 @@ def coarsening(P: Any, *, rule: str, reliability: Any = None) -> Coarsening:
             f"P has shape {masses.shape}, but a tree belongs to one problem of shape "
             "(sources, hypotheses); pass one row, such as P[0]"
         )
-    tree = _core.fusion.bintree(masses, trust, noise, RULES[rule], quiet_job(1))
+    tree = core.bintree(masses, trust, noise, RULES[rule], ONE_THREAD)
     if tree.fused.failure is not None:
         refuse_sources(masses, trust, noise, axes)
     fused, disagreement, order = tree.fused.masses, tree.disagreement, tree.order
-    if axes is not None:
+    if axes is not None and axes[1] is not None:
         fused, disagreement = labelled(fused, axes[1]), labelled(disagreement, axes[1])
         order = axes[1][order]
     return Coarsening(

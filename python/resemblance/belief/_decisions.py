@@ -1,17 +1,21 @@
 """Choosing among hypotheses."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from .. import _core
+from .._core.belief import Metric
 from .._inputs import Array, one_of
-from ._bitsets import sizes_of
-from ._distances import distance, distances
-from ._frame import Proposition, abridged
-from ._mass import Mass
+from .._jobs import ALL_THREADS
+from ._kernels import distance_matrix
+from ._venn import Proposition, abridged
+
+if TYPE_CHECKING:
+    from ._mass import Mass
 
 _CRITERIA = ("betp", "dsmp", "bel", "pl", "interval")
 # Scores that differ by a smaller part of the best one differ by rounding alone.
@@ -53,19 +57,22 @@ class Decision:
 def decide(mass: Mass, by: str, among: Any) -> Decision:
     by = one_of(by, "by", _CRITERIA)
     frame = mass.frame
-    if among is None and frame.exclusive:
-        candidates, scores = list(frame.labels), _of_hypotheses(mass, by)
+    if frame.exclusive and among is None:
+        candidates = list(frame.labels)
+        scores, merits = _of_hypotheses(mass, by)
     else:
-        candidates = _candidates(mass, frame.labels if among is None else among)
-        scores = np.array(_of_candidates(mass, by, candidates))
-    best = scores.min() if by == "interval" else scores.max()
-    ties = np.flatnonzero(abs(scores - best) <= _TIE * best)
+        distinct = _candidates(mass, frame.labels if among is None else among)
+        candidates = list(distinct.values())
+        scores, merits = _of_propositions(mass, by, list(distinct))
+    best = merits.max()
+    ties = np.flatnonzero(best - merits <= _TIE * abs(best))
     return Decision(
         tuple(candidates[i] for i in ties), _Scores(zip(candidates, scores.tolist(), strict=True))
     )
 
 
-def _candidates(mass: Mass, among: Any) -> list[Any]:
+def _candidates(mass: Mass, among: Any) -> dict[Proposition, Any]:
+    """Each distinct proposition, and how it was given."""
     if isinstance(among, str | Proposition) or not isinstance(among, Iterable):
         raise TypeError(f"among is {among!r}, but must be a list of propositions or labels")
     distinct: dict[Proposition, Any] = {}
@@ -77,32 +84,42 @@ def _candidates(mass: Mass, among: Any) -> list[Any]:
         )
     if not distinct:
         raise ValueError("among is empty, but there must be a candidate")
-    return list(distinct.values())
+    return distinct
 
 
-def _of_candidates(mass: Mass, by: str, candidates: list[Any]) -> Any:
+def _of_propositions(mass: Mass, by: str, candidates: list[Proposition]) -> tuple[Array, Array]:
+    """The scores, and merits whose greatest is best."""
+    if by != "interval":
+        score = getattr(mass, by) if by in ("bel", "pl") else getattr(mass, by)().__getitem__
+        scores = np.array(list(map(score, candidates)))
+        return scores, scores
+    if mass.frame.exclusive and all(len(candidate) == 1 for candidate in candidates):
+        regions = [candidate._bits.bit_length() - 1 for candidate in candidates]
+        scores, merits = _of_hypotheses(mass, by)
+        return scores[regions], merits[regions]
+    scores = _distances_to_certainty(mass, candidates)
+    return scores, -scores
+
+
+def _of_hypotheses(mass: Mass, by: str) -> tuple[Array, Array]:
+    """The same for all exclusive hypotheses, from one pass over the focal sets."""
     if by == "interval":
-        certainties = [mass.frame.mass({candidate: 1}) for candidate in candidates]
-        return distances([mass.normalize()], certainties)[0]
-    if by in ("bel", "pl"):
-        return list(map(getattr(mass, by), candidates))
-    return list(map(getattr(mass, by)().__getitem__, candidates))
-
-
-def _of_hypotheses(mass: Mass, by: str) -> Array:
-    """The scores of all exclusive hypotheses, from one pass over the focal sets."""
-    if by in ("betp", "dsmp"):
-        return getattr(mass, by)().of_regions
+        # The squared distance to a hypothesis is a constant less twice its closeness. Large sets
+        # add so little to that closeness that the distances may round to one number.
+        focal = mass.normalize()._focal
+        closeness = focal.closeness()
+        (least,) = _distances_to_certainty(mass, [mass.frame.labels[np.argmax(closeness)]])
+        excess = np.ldexp(closeness.max() - closeness, 1 - focal.least_size())
+        return np.hypot(least, np.sqrt(excess)), closeness
     if by == "bel":
-        return mass._of_single_regions()
-    if by == "interval":
-        mass = mass.normalize()
-    sets, masses = mass._focal
-    sizes = sizes_of(sets)
-    weighted = masses if by == "pl" else np.ldexp(masses, -sizes)
-    held = _core.belief.share((sets, weighted * sizes), np.ones(len(mass.frame)))
-    if by == "pl":
-        return np.minimum(held, 1)
-    # The squared distance to a hypothesis is a constant less twice what it holds.
-    nearest = mass.frame.mass({mass.frame.labels[np.argmax(held)]: 1})
-    return np.sqrt(distance(mass, nearest) ** 2 + 2 * (held.max() - held))
+        scores = mass._focal.singles()
+    elif by == "pl":
+        scores = np.minimum(mass._focal.plausibilities(), 1)
+    else:
+        scores = getattr(mass, by)().of_regions
+    return scores, scores
+
+
+def _distances_to_certainty(mass: Mass, candidates: list[Any]) -> Array:
+    certainties = [mass.frame.mass({candidate: 1.0})._focal for candidate in candidates]
+    return distance_matrix(Metric.interval, [mass.normalize()._focal], certainties, ALL_THREADS)[0]

@@ -4,14 +4,14 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from .. import _core
-from .._inputs import Array, one_of
-from .._jobs import ONE_THREAD, Job, running
-from .._machine import TooLargeError, require_memory
+from .._core.belief import Metric
+from .._inputs import Array, Integer, one_of
+from .._jobs import ONE_THREAD, running
+from .._machine import require_memory
+from ._kernels import distance_matrix
 from ._mass import Mass, checked_mass, checked_masses, require_proper
 
-# In the order of the compiled `SetMetric`.
-METRICS = ("interval", "jousselme")
+METRICS = dict(Metric.__members__)
 
 
 def distance(mass: Mass, other: Mass, *, metric: str = "interval") -> float:
@@ -29,7 +29,7 @@ def distance(mass: Mass, other: Mass, *, metric: str = "interval") -> float:
     checked_mass(other, "other", checked_mass(mass, "mass").frame)
     _require_comparable(mass, "mass", metric)
     _require_comparable(other, "other", metric)
-    return float(_matrix([mass], [other], metric, ONE_THREAD)[0, 0])
+    return float(distance_matrix(METRICS[metric], [mass._focal], [other._focal], ONE_THREAD)[0, 0])
 
 
 def distances(
@@ -37,7 +37,7 @@ def distances(
     others: Iterable[Mass] | None = None,
     *,
     metric: str = "interval",
-    threads: int | None = None,
+    threads: Integer | None = None,
     progress: bool = False,
 ) -> Array:
     """The matrix whose [i, j] is `distance(masses[i], others[j], metric=metric)`.
@@ -62,26 +62,14 @@ def distances(
                 _require_comparable(mass, f"{name}[{i}]", metric)
     shape = len(left), len(left if others is None else right)
     require_memory(8 * shape[0] * shape[1], "this matrix", "pass a part of the masses at a time")
+    if not all(shape):
+        return np.zeros(shape)
     with running("distances", threads, progress) as job:
-        return _matrix(left, right, metric, job) if all(shape) else np.zeros(shape)
+        return distance_matrix(
+            METRICS[metric], [m._focal for m in left], [m._focal for m in right], job
+        )
 
 
 def _require_comparable(mass: Mass, name: str, metric: str) -> None:
     if metric == "interval" or mass._lost:
         require_proper(mass, name, f"metric={metric!r}")
-
-
-def _matrix(left: list[Mass], right: list[Mass], metric: str, job: Job) -> Array:
-    both = left + right
-    if all((row := mass._row) is not None and not row[-1] for mass in both):
-        rows = np.array([mass._row for mass in both])
-        return _core.belief.probability_distances(rows, len(left), job)
-    focals, regions = [mass._focal for mass in both], left[0].frame._size
-    try:
-        return _core.belief.distances(
-            focals[: len(left)], focals[len(left) :], regions, METRICS.index(metric), job
-        )
-    except _core.belief.PastLimit as limit:
-        raise TooLargeError(
-            f"metric={metric!r} is refused: {limit}; compare their betp() probabilities instead"
-        ) from None

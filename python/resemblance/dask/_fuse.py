@@ -10,7 +10,7 @@ from dask.base import compute
 
 from .. import belief
 from .._inputs import Array
-from ..belief._fuse import _aligned
+from ..belief.sources import united_sources
 from ._blocks import as_lazy, chunk_starts, placed
 
 
@@ -24,7 +24,8 @@ class LazyFusion(belief.Fusion):
 
 def fuse(P: Any, *, rule: str, reliability: Any = None, threads: int | None = 1) -> LazyFusion:
     """`belief.fuse`, a chunk of problems at a time. Each problem is gathered into one block."""
-    p = as_lazy(_aligned(P), "P", "auto")
+    united = united_sources(P)
+    p = as_lazy(P if united is None else united.values, "P", "auto")
     if p.ndim < 2 or not p.shape[-1]:
         raise ValueError(
             f"P has shape {p.shape}, but must be (..., sources, hypotheses) with a hypothesis"

@@ -1,4 +1,4 @@
-"""Frames of discernment and their propositions."""
+"""The regions of a frame, and propositions as sets of them."""
 
 from __future__ import annotations
 
@@ -11,48 +11,24 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 
-from .._inputs import Array, one_of, plain
+from .._inputs import Array, Integer, one_of, plain
 from .._machine import TooLargeError
-from ._bitsets import members, rows_of
+from ._bitsets import members
 
 if TYPE_CHECKING:
-    from ._mass import Mass
+    from ._mass import Frame
 
-Label: TypeAlias = str | int
+Label: TypeAlias = str | Integer
 Statement: TypeAlias = "Proposition | Label | Iterable[Proposition | Label]"
 """What names a proposition: itself, a label, or several of those, which mean their union."""
 
 MOST_REGIONS = 1 << 16
 _MOST_SHOWN = 12
-_UNIONS = (tuple, frozenset, list, set, range)
+UNIONS = (tuple, frozenset, list, set, range)
 
 
-class Frame:
-    """The hypotheses under discussion, and which of them may hold at once.
-
-    A frame is cut into regions, as a Venn diagram is: one for each hypothesis on its own, and one
-    for each allowed overlap. Frames with the same labels, order and overlaps are equal.
-
-    Parameters
-    ----------
-    labels : iterable of str or int
-        The hypotheses. A label is never split or parsed.
-    overlaps : None, "all" or iterable of groups of labels
-        None makes the hypotheses exclusive (Shafer's model) and "all" lets any hold together (the
-        free DSm model). In a hybrid model, any of the hypotheses of one group may hold together.
-
-    Attributes
-    ----------
-    labels : tuple
-    all, empty : Proposition
-        The whole frame and the impossible proposition.
-
-    Examples
-    --------
-    >>> frame = Frame(["cat", "dog", "fox"], overlaps=[{"cat", "fox"}])
-    >>> frame["cat"] & frame["fox"] | frame["dog"]
-    'dog' | 'cat' & 'fox'
-    """
+class Venn:
+    """All of a `Frame` that needs no mass function: its labels, regions and propositions."""
 
     def __init__(
         self, labels: Iterable[Label], overlaps: str | Iterable[Iterable[Label]] | None = None
@@ -69,7 +45,6 @@ class Frame:
                 self._shared[i] = self._shared.get(i, 0) | 1 << region
         self.all = Proposition(self, (1 << self._size) - 1)
         self.empty = Proposition(self, 0)
-        self._whole = self._row(self.all._bits)
 
     def _checked_overlaps(self, overlaps: Any) -> tuple[tuple[int, ...], ...]:
         if isinstance(overlaps, str):
@@ -85,6 +60,8 @@ class Frame:
                     "[{'cat', 'fox'}]"
                 )
             positions = sorted(set(map(self._position, group)))
+            if tuple(positions) in found:
+                continue
             _require_regions((1 << len(positions)) - 1)
             for size in range(2, len(positions) + 1):
                 found.update(itertools.combinations(positions, size))
@@ -101,21 +78,6 @@ class Frame:
         """For each region, the hypotheses that hold in it."""
         return tuple(tuple(self.labels[i] for i in self._holding(r)) for r in range(self._size))
 
-    def mass(self, masses: Any) -> Mass:
-        """A mass function on this frame.
-
-        Parameters
-        ----------
-        masses : mapping, Series, DataFrame or array
-            A mapping or Series from propositions, labels or tuples of labels to their masses; a
-            DataFrame as `Mass.to_frame` gives it; or one mass for each hypothesis, in order.
-            Masses must sum to 1 within 0.001, and are then rescaled. Keys that name the same
-            proposition add up.
-        """
-        from ._reading import read_mass
-
-        return read_mass(self, masses)
-
     def __getitem__(self, statement: Statement) -> Proposition:
         return self._proposition(self._bits(statement))
 
@@ -130,7 +92,7 @@ class Frame:
 
     def __eq__(self, other: object) -> bool:
         return self is other or (
-            isinstance(other, Frame)
+            isinstance(other, Venn)
             and (self.labels, self._overlaps) == (other.labels, other._overlaps)
         )
 
@@ -138,7 +100,7 @@ class Frame:
         return hash(self.labels)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Frame, (self.labels, self._groups())
+        return type(self), (self.labels, self._groups())
 
     def __repr__(self) -> str:
         groups = self._groups()
@@ -178,12 +140,9 @@ class Frame:
         if isinstance(statement, Proposition):
             self._require_same(statement.frame, statement)
             return statement._bits
-        if isinstance(statement, _UNIONS):
+        if isinstance(statement, UNIONS):
             return functools.reduce(operator.or_, map(self._bits, statement), 0)
         return self._hypothesis(self._position(statement))
-
-    def _row(self, bits: int) -> Array:
-        return rows_of([bits], self._words)[0]
 
     def _bytes(self, bits: int) -> bytes:
         return bits.to_bytes(8 * self._words, "little")
@@ -191,7 +150,7 @@ class Frame:
     def _proposition(self, bits: int) -> Proposition:
         return Proposition(self, bits) if bits else self.empty
 
-    def _require_same(self, other: Frame, what: object) -> None:
+    def _require_same(self, other: Venn, what: object) -> None:
         if other is not self and other != self:
             raise ValueError(
                 f"{what} is on another frame, {other!r}, than {self!r}; the labels, their order "
@@ -234,8 +193,8 @@ class Proposition:
 
     __slots__ = ("_bits", "frame")
 
-    def __init__(self, frame: Frame, bits: int) -> None:
-        self.frame = frame
+    def __init__(self, frame: Any, bits: int) -> None:
+        self.frame: Frame = frame
         self._bits = bits
 
     @property
@@ -292,10 +251,16 @@ class Proposition:
         return hash(self._bits if self.frame._words == 1 else hex(self._bits))
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Frame._proposition, (self.frame, self._bits)
+        return _unpickled, (self.frame, self._bits)
 
     def __repr__(self) -> str:
         return self.frame._text(self._bits)
+
+
+def _unpickled(frame: Venn, bits: int) -> Proposition:
+    if not 0 <= operator.index(bits) <= frame.all._bits:
+        raise ValueError("this pickled proposition is damaged: it reaches outside its frame")
+    return frame._proposition(bits)
 
 
 def abridged(texts: Iterable[str], separator: str = ", ") -> str:
