@@ -1,5 +1,4 @@
 #include <optional>
-#include <tuple>
 
 #include "base/threshold_sink.hpp"
 #include "bindings/operands.hpp"
@@ -12,17 +11,26 @@ namespace {
 template <class T>
 class Prepared {
  public:
-  Prepared(const py::object& plan, const py::list& list, Index rows, bool one_query, const Job& job)
-      : borrowed_(py::make_tuple(plan, py::tuple(list))), one_query_(one_query) {
+  Prepared(const py::object& plan, const py::list& list, Index rows, Index most_queries,
+           const Job& job)
+      : plan_(plan), operands_(list), most_queries_(most_queries) {
     const auto& compiled = plan.cast<const Plan&>();
     auto own = operands<T>(list, rows);
     require_match(compiled, own, own);
-    run(job, [&](Runner& runner) { base_.emplace(compiled, std::move(own), one_query, runner); });
+    run(job, [&](Runner& runner) {
+      runner.stage(0, 0);
+      base_.emplace(compiled, std::move(own), most_queries, runner);
+    });
   }
 
-  void matrix(const py::object& list, Array<T> out, const Job& job) const {
-    const auto [rows, extent] = queries(list, view(out).rows);
-    fill_matrix(*base_, rows, extent, out, [&](const auto& work) { run(job, work); });
+  bool fits_kernels() const { return base_->isa == active_isa(); }
+
+  Array<T> matrix(const py::object& list, Index count, const py::object& out,
+                  const Job& job) const {
+    const auto [rows, extent] = queries(list, count);
+    auto scores = out.is_none() ? Array<T>({count, base_->rows}) : borrowed<T>(out);
+    fill_matrix(*base_, rows, extent, scores, [&](const auto& work) { run(job, work); });
+    return scores;
   }
 
   py::tuple nearest(const py::object& list, Index count, Index k, const Job& job) const {
@@ -47,20 +55,21 @@ class Prepared {
   // None if more than `most` pairs pass.
   py::object pairs(const py::object& list, Index count, T threshold, Index most,
                    const Job& job) const {
-    auto asked = queries(list, count);
-    if (list.is_none() && base_->plan.symmetric) asked.second = Extent::upper_triangle;
-    ThresholdSink<T> sink(count, threshold, base_->plan.lower_is_better, asked.second, most);
+    auto [asked, extent] = queries(list, count);
+    if (list.is_none() && base_->plan.symmetric) extent = Extent::upper_triangle;
+    ThresholdSink<T> sink(count, threshold, base_->plan.lower_is_better, extent, most);
     try {
-      run(job, [&](Runner& runner) { search(*base_, asked.first, asked.second, sink, runner); });
+      run(job, [&](Runner& runner) { search(*base_, asked, extent, sink, runner); });
     } catch (const TooManyPairs&) {
       return py::none();
     }
     Array<Index> rows(sink.size()), columns(sink.size());
     Array<T> scores(sink.size());
-    const std::tuple out(rows.mutable_data(), columns.mutable_data(), scores.mutable_data());
+    Index *const to_rows = rows.mutable_data(), *const to_columns = columns.mutable_data();
+    T* const to_scores = scores.mutable_data();
     run(job, [&](Runner& runner) {
       runner.stage(1, 1);
-      sink.write(std::get<0>(out), std::get<1>(out), std::get<2>(out), runner);
+      sink.write(to_rows, to_columns, to_scores, runner);
     });
     return py::make_tuple(rows, columns, scores);
   }
@@ -68,7 +77,7 @@ class Prepared {
  private:
   // None stands for the base's own rows.
   std::pair<Operands<T>, Extent> queries(const py::object& list, Index count) const {
-    require(count == 1 || !one_query_, "expected one query");
+    require(count <= most_queries_, "expected fewer queries");
     if (list.is_none()) {
       require(count == base_->rows, "expected the base's own rows");
       return {base_->operands, Extent::own_rows};
@@ -78,8 +87,9 @@ class Prepared {
     return {std::move(rows), Extent::other_rows};
   }
 
-  py::tuple borrowed_;
-  bool one_query_;
+  py::object plan_;
+  py::tuple operands_;
+  Index most_queries_;
   std::optional<Base<T>> base_;
 };
 
@@ -94,14 +104,17 @@ void paired(const Plan& plan, const py::list& x_list, const py::list& y_list, Ar
 
 template <class T>
 void register_for(py::module_& module, const char* name) {
+  using namespace py::literals;
   py::class_<Prepared<T>>(module, name)
-      .def(py::init<const py::object&, const py::list&, Index, bool, const Job&>())
-      .def("matrix", &Prepared<T>::matrix, py::arg(), py::arg().noconvert(), py::arg())
-      .def("nearest", &Prepared<T>::nearest)
-      .def("nearest_both_ways", &Prepared<T>::nearest_both_ways)
-      .def("pairs", &Prepared<T>::pairs);
-  module.def("paired", paired<T>, py::arg(), py::arg(), py::arg(), py::arg().noconvert(),
-             py::arg());
+      .def(py::init<const py::object&, const py::list&, Index, Index, const Job&>(), "plan"_a,
+           "operands"_a, "rows"_a, "most_queries"_a, "job"_a)
+      .def_property_readonly("fits_kernels", &Prepared<T>::fits_kernels)
+      .def("matrix", &Prepared<T>::matrix, "queries"_a, "rows"_a, "out"_a, "job"_a)
+      .def("nearest", &Prepared<T>::nearest, "queries"_a, "rows"_a, "k"_a, "job"_a)
+      .def("nearest_both_ways", &Prepared<T>::nearest_both_ways, "queries"_a, "rows"_a, "k"_a,
+           "job"_a)
+      .def("pairs", &Prepared<T>::pairs, "queries"_a, "rows"_a, "threshold"_a, "most"_a, "job"_a);
+  module.def("paired", paired<T>, "plan"_a, "x"_a, "y"_a, "out"_a.noconvert(), "job"_a);
 }
 
 }  // namespace

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "bindings/csr.hpp"
 #include "bindings/support.hpp"
 #include "engine/plan.hpp"
 
@@ -15,31 +16,17 @@ Array<T> borrowed(py::handle object) {
   return py::reinterpret_borrow<Array<T>>(object);
 }
 
-// From (starts, indices, values, columns).
-template <class T>
-Csr<T> sparse_operand(const py::tuple& parts) {
-  const auto starts = borrowed<Index>(parts[0]);
-  const auto indices = borrowed<std::int32_t>(parts[1]);
-  const auto values = borrowed<T>(parts[2]);
-  const Csr<T> rows{starts.data(), indices.data(), values.data(), starts.size() - 1,
-                    parts[3].cast<Index>()};
-  require(rows.rows >= 0 && rows.starts[0] == 0 && rows.starts[rows.rows] == indices.size() &&
-              indices.size() == values.size(),
-          "sparse rows are damaged");
-  return rows;
-}
-
 template <class T>
 Operands<T> operands(const py::list& list, Index rows) {
   Operands<T> result{rows, {}};
   result.list.reserve(list.size());
   for (const py::handle item : list) {
-    if (py::isinstance<py::tuple>(item)) {
-      result.list.emplace_back(sparse_operand<T>(py::reinterpret_borrow<py::tuple>(item)));
-    } else if (Array<T>::check_(item)) {
+    if (Array<T>::check_(item)) {
       result.list.emplace_back(view(py::reinterpret_borrow<Array<T>>(item)));
-    } else {
+    } else if (py::isinstance<py::array>(item)) {
       result.list.emplace_back(view(borrowed<std::uint8_t>(item)));
+    } else {
+      result.list.emplace_back(item.cast<const CheckedCsr&>().view<T>());
     }
     require(
         std::visit([](const auto& operand) { return operand.rows; }, result.list.back()) == rows,

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <optional>
 
+#include "bindings/limits.hpp"
 #include "bindings/operands.hpp"
 #include "bindings/searches.hpp"
 #include "engine/evaluator.hpp"
@@ -17,7 +18,7 @@ constexpr double kMostWork = 1 << 18;
 template <class T>
 struct ShortRoute {
   Plan plan;
-  double least, greatest, least_peak;
+  Limits limits;
   // `spread` admits only rows whose mean cannot swamp their variance.
   bool binary, spread;
 
@@ -33,8 +34,7 @@ struct ShortRoute {
   bool accepts(Matrix<const T> rows) const {
     const Survey found = array_kernels().of<T>().survey(rows);
     const auto is_bit = [](T v) { return v == 0 || v == 1; };
-    return found.finite && found.least >= least && found.greatest <= greatest &&
-           found.least_peak >= least_peak &&
+    return limits.admit(found) &&
            (!binary ||
             std::count_if(rows[0], rows[rows.rows], is_bit) == rows.rows * rows.columns) &&
            (!spread || (sizeof(T) == 8 && 2 * (found.greatest - found.least) >
@@ -107,7 +107,7 @@ struct ShortRoute {
   py::object searched(py::handle x, py::handle y, const Use& use) const {
     return with_rows(x, y.is_none() ? x : y, 2, [&](const Operands<T>& a, const Operands<T>& b) {
       Runner runner(1);
-      return use(Base<T>(plan, b, false, runner), a,
+      return use(Base<T>(plan, b, kAnyNumber, runner), a,
                  y.is_none() ? Extent::own_rows : Extent::other_rows,
                  [&](const auto& search) { search(runner); });
     });
@@ -130,12 +130,13 @@ struct ShortRoute {
 
 template <class T>
 void register_for(py::module_& module, const char* name) {
+  using namespace py::literals;
   py::class_<ShortRoute<T>>(module, name)
-      .def(py::init<Plan, double, double, double, bool, bool>())
-      .def("pair", &ShortRoute<T>::pair)
-      .def("paired", &ShortRoute<T>::paired)
-      .def("matrix", &ShortRoute<T>::matrix)
-      .def("nearest", &ShortRoute<T>::nearest);
+      .def(py::init<Plan, Limits, bool, bool>(), "plan"_a, "limits"_a, "binary"_a, "spread"_a)
+      .def("pair", &ShortRoute<T>::pair, "x"_a, "y"_a)
+      .def("paired", &ShortRoute<T>::paired, "x"_a, "y"_a, "job"_a)
+      .def("matrix", &ShortRoute<T>::matrix, "x"_a, "y"_a)
+      .def("nearest", &ShortRoute<T>::nearest, "x"_a, "y"_a, "k"_a);
 }
 
 }  // namespace

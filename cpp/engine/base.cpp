@@ -7,6 +7,14 @@ namespace rs {
 namespace {
 
 template <class T>
+bool packing_pays(const Operands<T>& rows, const FoldCall& fold, Index queries) {
+  if (rows.sparse()) return true;
+  if (rows.dense(fold.right)) return queries > 1 || fold.squares >= 0;
+  // Transposing bits costs as much for one row as for 64.
+  return queries * rows.rows > 2 * round_up(rows.rows, 64);
+}
+
+template <class T>
 void pack(Base<T>& base, int operand, Runner& runner) {
   auto& packed = base.packed[operand];
   if (packed.index() != 0) return;
@@ -52,8 +60,8 @@ void describe_sparse_rows(Base<T>& base) {
 template <class T>
 void list_distinct_sizes(Base<T>& base) {
   const Plan& plan = base.plan;
-  if (base.operands.list.size() != 1 || base.operands.dense(0) || plan.folds.size() != 1 ||
-      plan.totals.size() != 1 || base.rows < 4 * kBitBlock) {
+  if (base.packed.size() != 1 || !std::holds_alternative<BitColumns>(base.packed[0]) ||
+      plan.folds.size() != 1 || plan.totals.size() != 1 || base.rows < 4 * kBitBlock) {
     return;
   }
   std::vector<bool> occurs(base.operands.bits(0).columns * 8 + 1);
@@ -67,7 +75,7 @@ void list_distinct_sizes(Base<T>& base) {
 }  // namespace
 
 template <class T>
-Base<T>::Base(const Plan& base_plan, Operands<T> base_operands, bool one_query, Runner& runner)
+Base<T>::Base(const Plan& base_plan, Operands<T> base_operands, Index most_queries, Runner& runner)
     : plan(base_plan),
       operands(std::move(base_operands)),
       rows(operands.rows),
@@ -75,8 +83,7 @@ Base<T>::Base(const Plan& base_plan, Operands<T> base_operands, bool one_query, 
       packed(operands.list.size()),
       alone(operands.sparse() ? plan.fold_outputs() : 0, rows) {
   for (const auto& fold : plan.folds) {
-    if (!one_query || !operands.dense(fold.right) || fold.squares >= 0)
-      pack(*this, fold.right, runner);
+    if (packing_pays(operands, fold, most_queries)) pack(*this, fold.right, runner);
   }
   operands.sparse() ? describe_sparse_rows(*this) : list_distinct_sizes(*this);
 }

@@ -15,12 +15,14 @@
 
 namespace rs {
 
+constexpr Index kAnyNumber = INT32_MAX;
+
 // The plan and the operands are borrowed. Nothing changes after construction, so any number of
 // searches may run at once.
 template <class T>
 struct Base {
-  // With `one_query`, dense rows are read in place, since packing them would take longer.
-  Base(const Plan& base_plan, Operands<T> base_operands, bool one_query, Runner& runner);
+  // For very few queries, dense and bit rows are read in place, since packing would take longer.
+  Base(const Plan& base_plan, Operands<T> base_operands, Index most_queries, Runner& runner);
 
   // Whether one pass over tiles of floats gives the scores in both directions.
   bool reversible() const {

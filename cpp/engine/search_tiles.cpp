@@ -26,12 +26,17 @@ Tiling choose_tiling(const Search<T>& job) {
   const Plan& plan = job.base.plan;
   Index depth = 0;
   bool bits = false;
+  Index bytes_in_place = 0;
   for (const auto& fold : plan.folds) {
     const auto* dense = job.queries.dense(fold.left);
     bits |= !dense;
+    if (!dense && !std::holds_alternative<BitColumns>(job.base.packed[fold.right])) {
+      bytes_in_place += job.queries.bits(fold.left).columns;
+    }
     depth += dense ? dense->columns * fold.spec.outputs() : 0;
   }
-  const double folding = depth * sizeof(T) * 2.5e-3 + (bits ? 0.1 + mean_size(job) * 1e-3 : 0);
+  const double folding =
+      depth * sizeof(T) * 2.5e-3 + bytes_in_place * 0.04 + (bits ? 0.1 + mean_size(job) * 1e-3 : 0);
   const double cost = folding + 0.02 * sizeof(T) * (1 + plan.program.instructions.size());
   // A mirror image costs a transposition and scattered writes.
   const bool mirrored = job.extent == Extent::own_rows && (plan.symmetric || plan.mirror) &&
@@ -68,6 +73,7 @@ class TileWorker {
     for (const auto& fold : plan_.folds) {
       if (job_.queries.dense(fold.left)) continue;
       features_.resize(job_.queries.list.size());
+      if (!std::holds_alternative<BitColumns>(job_.base.packed[fold.right])) continue;
       features_[fold.left].assign(job_.queries.bits(fold.left).band(patch.row, patch.height));
     }
     for (Index first = patch.first; first < patch.end; first += tiling_.grid.width) {
@@ -110,6 +116,15 @@ class TileWorker {
         for (Index i = 0; i < strip.height; ++i) {
           bits_.count(columns->block(strip.first), features_[call.left][row_in_band + i],
                       out[0] + i * stride_);
+        }
+        continue;
+      }
+      if (!job_.queries.dense(call.left)) {
+        const BitRows x = job_.queries.bits(call.left);
+        const BitRows y = job_.base.operands.bits(call.right).band(strip.first, count);
+        for (Index i = 0; i < strip.height; ++i) {
+          // A stride of 0 repeats the query.
+          bits_.rowwise({x[strip.row + i], count, x.columns, 0}, y, out[0] + i * stride_);
         }
         continue;
       }

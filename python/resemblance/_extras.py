@@ -1,7 +1,6 @@
 """What the modules behind optional dependencies share."""
 
-import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 
 
@@ -16,13 +15,3 @@ def needs_extra(extra: str) -> Iterator[None]:
             f'resemblance\'s source, run: pip install ".[{extra}]"',
             name=error.name,
         ) from error
-
-
-@contextmanager
-def reworded(pattern: str, replacement: str | Callable[[re.Match[str]], str]) -> Iterator[None]:
-    """Put an inner call's complaint about its input in terms of the caller's arguments."""
-    try:
-        yield
-    except (ValueError, TypeError) as error:
-        error.args = (re.sub(pattern, replacement, str(error)),)
-        raise

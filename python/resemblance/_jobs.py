@@ -1,5 +1,6 @@
 """The `threads=` and `progress=` options of every long call."""
 
+from functools import lru_cache
 from typing import Any
 
 from ._core import Job as Job
@@ -9,6 +10,7 @@ ALL_THREADS, ONE_THREAD = Job(), Job(threads=1)
 _MOST_THREADS = 1024
 
 
+@lru_cache(typed=True)
 def quiet_job(threads: Integer | None) -> Job:
     """A job without a progress bar."""
     if threads is None:

@@ -1,13 +1,15 @@
 # mypy: allow-subclassing-any
 """Nearest-neighbour estimators for scikit-learn, by any measure."""
 
-from typing import Any, Self
+from typing import Any, Literal, Self, overload
 
 import numpy as np
+from scipy.sparse import csr_array
 
-from ._extras import needs_extra, reworded
-from ._inputs import Array, is_pandas, is_sparse, one_of, whole_number
-from .engine import Bits, Index
+from ._extras import needs_extra
+from ._inputs import Array, Integer, Place, is_sparse, one_of, read_array, relocated, whole_number
+from .engine import Index
+from .engine.rows import Rows
 from .measures import Measure, euclidean
 
 with needs_extra("sklearn"):
@@ -19,24 +21,26 @@ with needs_extra("sklearn"):
 __all__ = ["NeighborsClassifier", "NeighborsRegressor", "NeighborsTransformer"]
 
 _WORST_CORRELATION_DISTANCE = 2
+_STEEP = ("multiply", "power", "exp")
 
 
 def _searched_by(measure: Measure) -> Measure:
-    """The complement where it has a formula of its own, which rounds a distance only once.
+    """The complement of a ratio or of a set measure, which rounds a distance only once.
 
-    Elsewhere the measure itself ranks, since 1 - s would make ties of all small scores.
+    Other measures rank by their own scores, since 1 - s would make ties of all that are tiny, as
+    powers and exponentials can be.
     """
-    if isinstance(measure, Measure) and measure.kind in ("similarity", "correlation"):
-        complement = measure.complement()
-        if complement.expression != 1 - measure.expression:
-            return complement
+    if isinstance(measure, Measure) and not measure.lower_is_better:
+        last = measure.expression.op
+        if last == "ratio" or (measure.domain == "0 and 1" and last not in _STEEP):
+            return measure.complement()
     return measure
 
 
 class _Neighbors(base.BaseEstimator):
-    n_neighbors: int
+    n_neighbors: Integer
     measure: Measure
-    threads: int | None
+    threads: Integer | None
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -46,30 +50,45 @@ class _Neighbors(base.BaseEstimator):
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "index_")
 
-    def _rows(self, X: Any, *, reset: bool) -> Any:
-        rows = validate_data(
-            self,
-            X,
-            reset=reset,
-            skip_check_array=isinstance(X, Bits),
-            accept_sparse=("csr", "csc", "coo"),
-        )
-        if not is_pandas(X):
-            return rows
-        # Columns are matched by label, and a measure may pick or weigh them so.
-        return X if is_sparse(rows) else type(X)(rows, X.index, X.columns, copy=False)
+    def _rows(self, X: Any, *, reset: bool) -> Rows:
+        """scikit-learn checks bare matrices, in its own words. It would lose labels and masks."""
+        is_matrix = is_sparse(X) or (type(X) is np.ndarray and (X.ndim != 1 or X.dtype != object))
+        if is_matrix and not getattr(self.measure, "_column_steps", ()):
+            return Rows(
+                validate_data(self, X, reset=reset, accept_sparse=("csr", "csc", "coo")), "X"
+            )
+        rows = Rows(X, "X", self.measure)
+        if reset:
+            for stale in ("n_features_in_", "feature_names_in_"):
+                self.__dict__.pop(stale, None)
+            if rows.n_features is not None:
+                self.n_features_in_ = rows.n_features
+            if rows.columns is not None and rows.columns.inferred_type == "string":
+                self.feature_names_in_ = rows.columns.to_numpy(object)
+        return rows
 
     def _fit_rows(self, X: Any) -> None:
         self.__dict__.pop("index_", None)
         whole_number(self.n_neighbors, "n_neighbors", least=1)
         rows = self._rows(X, reset=True)
-        with reworded(r"\bY(?=\[)", "X"):
+        with relocated(Y=Place("X")):
             self.index_ = Index(rows, measure=_searched_by(self.measure), threads=self.threads)
         self.n_samples_fit_ = len(self.index_)
 
+    @overload
     def kneighbors(
-        self, X: Any = None, n_neighbors: int | None = None, return_distance: bool = True
-    ) -> Any:
+        self,
+        X: Any = None,
+        n_neighbors: Integer | None = None,
+        return_distance: Literal[True] = True,
+    ) -> tuple[Array, Array]: ...
+    @overload
+    def kneighbors(
+        self, X: Any = None, n_neighbors: Integer | None = None, *, return_distance: Literal[False]
+    ) -> Array: ...
+    def kneighbors(
+        self, X: Any = None, n_neighbors: Integer | None = None, return_distance: bool = True
+    ) -> tuple[Array, Array] | Array:
         """The distances and positions of the nearest fitted rows, nearest first.
 
         A similarity or correlation s gives the distance 1 - s, and an undefined correlation 2.
@@ -95,11 +114,11 @@ class _Neighbors(base.BaseEstimator):
 class _Voters(_Neighbors):
     def __init__(
         self,
-        n_neighbors: int = 5,
+        n_neighbors: Integer = 5,
         *,
         measure: Measure = euclidean,
         weights: str = "uniform",
-        threads: int | None = None,
+        threads: Integer | None = None,
     ) -> None:
         self.n_neighbors = n_neighbors
         self.measure = measure
@@ -115,6 +134,8 @@ class _Voters(_Neighbors):
             raise ValueError(
                 f"{type(self).__name__} requires y to be passed, but the target y is None"
             )
+        if isinstance(y, np.ma.MaskedArray):
+            y = read_array(y, "y", text=True).values
         y = check_array(y, ensure_2d=False, dtype=dtype, copy=True, input_name="y")
         check_consistent_length(X, y)
         return y
@@ -200,7 +221,11 @@ class NeighborsTransformer(base.ClassNamePrefixFeaturesOutMixin, base.Transforme
     """
 
     def __init__(
-        self, n_neighbors: int = 5, *, measure: Measure = euclidean, threads: int | None = None
+        self,
+        n_neighbors: Integer = 5,
+        *,
+        measure: Measure = euclidean,
+        threads: Integer | None = None,
     ) -> None:
         self.n_neighbors = n_neighbors
         self.measure = measure
@@ -217,10 +242,8 @@ class NeighborsTransformer(base.ClassNamePrefixFeaturesOutMixin, base.Transforme
         self._n_features_out = self.n_samples_fit_
         return self
 
-    def transform(self, X: Any) -> Any:
+    def transform(self, X: Any) -> csr_array:
         """A CSR array of queries by fitted rows, each row nearest first and with its zeros kept."""
-        from scipy.sparse import csr_array
-
         k = self.n_neighbors + 1
         distances, neighbors = self.kneighbors(X, k)
         # Several of scikit-learn's compiled steps take 32-bit indices only.

@@ -198,3 +198,33 @@ def test_sparse_rows_wider_than_a_block():
         assert_same(
             rd.nearest(rows, measure=m.cosine).indices, rs.nearest(X, measure=m.cosine).indices
         )
+
+
+def test_tables_and_tokens_are_matched_by_name(rng, monkeypatch):
+    monkeypatch.setattr("resemblance.dask._pairwise.BLOCK_ROWS", 4)
+    table = pd.DataFrame(rng.random((10, 3)), list("abcdefghij"), list("uvw"))
+    tags = [set(rng.choice(list("abcdefghijklmnop"), 3)) for _ in range(10)]
+    for X, Y, measure in (
+        (table.iloc[:, ::-1], table, m.euclidean.weighted({"u": 3})),
+        (table.assign(note="text"), None, m.euclidean.on(["v"])),
+        (tags, tags[:2], m.jaccard),
+        (tags, None, m.inclusion.weighted({"a": 2})),
+    ):
+        assert_allclose(rd.pairwise(X, Y, measure=measure), rs.pairwise(X, Y, measure=measure))
+        found, expected = (call(X, Y, measure=measure, k=2) for call in (rd.nearest, rs.nearest))
+        pd.testing.assert_frame_equal(found.to_frame(), expected.to_frame())
+
+
+def test_lazy_xarrays_are_matched_by_their_coordinates(rng):
+    table = pd.DataFrame(rng.random((6, 3)), columns=list("uvw"))
+    x = pytest.importorskip("xarray").DataArray(table).chunk(2)
+    assert_array_equal(rd.pairwise(x[:, ::-1], x, measure=ASM), rs.pairwise(table, measure=ASM))
+
+
+def test_masked_cells_are_not_used():
+    M = np.ma.masked_equal([[1, 2], [3, 1]], 3)
+    for rows in (M, da.from_array(M, 1)):
+        with pytest.raises(ValueError, match=r"X\[1, 0\] is nan"):
+            rd.pairwise(rows, measure=m.cosine).compute()
+        with pytest.raises(ValueError, match=r"A\[1, 0\]"):
+            rd.compose(rows, M.data, levels=[1, 2, 3]).compute()

@@ -145,3 +145,35 @@ def test_a_sparse_frame_keeps_its_column_names():
 def test_scores_too_small_to_change_a_distance_still_rank():
     model = NeighborsClassifier(1, measure=m.euclidean.to_similarity("gaussian"))
     assert model.fit([[20], [10]], ["far", "near"]).predict([[0]]) == ["near"]
+
+
+@pytest.mark.parametrize("estimator", [NeighborsTransformer, NeighborsClassifier])
+def test_distances_of_sets_are_rounded_once(estimator):
+    X = [[1] * 10, [1] * 7 + [0] * 3]
+    model = estimator(1, measure=m.jaccard).fit(X, [0, 1])
+    assert model.kneighbors()[0].tolist() == [[0.3], [0.3]]
+
+
+@pytest.mark.parametrize(
+    ("library", "kind"), [("pandas", "DataFrame"), ("polars", "DataFrame"), ("pyarrow", "table")]
+)
+def test_any_table_is_matched_by_name(library, kind):
+    table = getattr(pytest.importorskip(library), kind)
+    columns = {"u": [0.0, 9], "note": ["p", "q"], "v": [9.0, 0]}
+    model = NeighborsClassifier(1, measure=m.euclidean.on(["u", "v"])).fit(table(columns), [0, 1])
+    assert model.predict(table(dict(reversed(columns.items())))).tolist() == [0, 1]
+    assert (model.n_features_in_, model.feature_names_in_.tolist()) == (3, list(columns))
+
+
+def test_tokens_go_through_a_grid_search():
+    tags = pd.Series([{"a", f"x{i}"} if i % 2 else ["b", f"x{i}"] for i in range(12)])
+    search = GridSearchCV(NeighborsClassifier(1), {"measure": [m.jaccard, m.dice]}, cv=2)
+    assert search.fit(tags, np.arange(12) % 2).best_score_ == 1
+
+
+def test_masked_cells_are_not_used():
+    M = np.ma.masked_equal([[1.0], [2.0]], 2)
+    with pytest.raises(ValueError, match=r"X\[1, 0\] is nan"):
+        NeighborsRegressor(1).fit(M, [0, 1])
+    with pytest.raises(ValueError, match="y contains NaN"):
+        NeighborsRegressor(1).fit(M.data, M[:, 0])

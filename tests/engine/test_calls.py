@@ -10,7 +10,6 @@ from scipy.spatial.distance import cdist
 
 import resemblance as rs
 from measure_cases import assert_close, assert_searches_match_matrix
-from resemblance import _core
 from resemblance import measures as m
 
 
@@ -74,7 +73,9 @@ def test_labels_survive_bits_and_sparse_frames(table):
 
 
 def test_different_column_sets_are_refused(table):
-    with pytest.raises(ValueError, match="X has column 'z', which Y lacks"):
+    with pytest.raises(
+        ValueError, match="'z' is among the columns of X but not among the columns of Y"
+    ):
         rs.pairwise(table.rename(columns={"u": "z"}), table, measure=m.cosine)
 
 
@@ -145,12 +146,12 @@ def test_an_index_answers_as_the_functions_do(rng, layout):
     assert "700 rows of 40 features" in repr(index)
 
 
-def test_a_query_repacks_nothing(rng, monkeypatch):
+def test_a_query_repacks_nothing(rng):
     B = rng.random((50, 40)) < 0.3
     index = rs.Index(rs.Bits.from_dense(B), measure=m.jaccard)
-    monkeypatch.delattr(_core.engine, "DoubleBase")
     for query in (B[7], B[7].astype(int), rs.Bits.from_dense(B)[7]):
         assert index.nearest(query, k=1).indices.tolist() == [[7]]
+    assert len(index._bases) == 1
 
 
 def test_bits_round_trip(rng):

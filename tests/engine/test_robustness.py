@@ -61,7 +61,7 @@ def test_an_index_is_packed_once_however_many_widths_its_measure_meets(rng):
     for width in range(5, 150):
         measure([1] * width, [2] * width)
         index.nearest(np.ones(4))
-    assert len(index._search._packed) == 1
+    assert len(index._bases) == 1
 
 
 @pytest.mark.parametrize("threads", [1, 2])

@@ -104,8 +104,6 @@ def test_normality_needs_a_score():
         (lambda: m.fit_asm(X, np.tril(np.full((6, 6), 0.5))), "upper triangle of S is all 0"),
         (lambda: m.fit_asm(X, np.eye(6), form="vector", difference="complement"), "is for form"),
         (lambda: m.aggregate([m.jaccard, m.dice], weights={0: 1, 1: 3}), "must list a number"),
-        (lambda: m.jaccard({1, 2}, {2}), "Python sets"),
-        (lambda: rs.pairwise([{1, 2}, {2}], measure=m.jaccard), "Python sets"),
         (lambda: rs.pairs(X, measure=m.cosine, threshold=X[0]), "threshold must be a number"),
         (lambda: rs.Bits.from_dense(np.ones((2, 2, 8))), "B has shape"),
         (lambda: m.cosine.on(slice(2)), "must list labels or positions"),

@@ -80,8 +80,24 @@ Survey survey(Matrix<const T> rows) {
   return {min_lanes(least), max_lanes(greatest), least_peak, !any(not_finite)};
 }
 
+// The mean is summed as distances from the first value, so a large offset costs no digits.
 template <class T>
-constexpr ArrayKernelsOf<T> kernels{transpose_matrix<T>, first_at_least<T>, survey<T>};
+void centre(Matrix<const T> rows, T* out) {
+  constexpr int lanes = kLanes<T>;
+  for (Index i = 0; i < rows.rows && rows.columns > 0; ++i, out += rows.columns) {
+    const T* row = rows[i];
+    Vec<T> sum{};
+    Index j = 0;
+    for (; j + lanes <= rows.columns; j += lanes) sum += load(row + j) - row[0];
+    if (j < rows.columns) sum += load_first(row + j, rows.columns - j, row[0]) - row[0];
+    const T mean = row[0] + sum_lanes(sum) / static_cast<T>(rows.columns);
+    for (j = 0; j + lanes <= rows.columns; j += lanes) store(out + j, load(row + j) - mean);
+    for (; j < rows.columns; ++j) out[j] = row[j] - mean;
+  }
+}
+
+template <class T>
+constexpr ArrayKernelsOf<T> kernels{transpose_matrix<T>, first_at_least<T>, survey<T>, centre<T>};
 
 }  // namespace
 

@@ -22,6 +22,8 @@ struct ArrayKernelsOf {
   // The first i with sign * values[i] >= bar, or count.
   Index (*first_at_least)(const T* values, Index count, T sign, T bar);
   Survey (*survey)(Matrix<const T> rows);
+  // Each row minus its mean, to adjacent rows of `out`. A constant row gives exact zeros.
+  void (*centre)(Matrix<const T> rows, T* out);
 };
 
 // The kernels of one area for both floating types.

@@ -1,27 +1,36 @@
 from typing import TypeAlias
 
-from resemblance._core import Job
+from resemblance._core import Csr, Job
 from resemblance._inputs import Array
 
 from .formula import Plan
 
-_Operands: TypeAlias = list[Array | tuple[Array, Array, Array, int]]
+_Operands: TypeAlias = list[Array | Csr]
 
-class DoubleBase:
+class _Bound(type):
+    """pybind11's metaclass."""
+
+class DoubleBase(metaclass=_Bound):
+    """Rows packed for searches of at most `most_queries` queries. None stands for its own rows."""
+
     def __init__(
-        self, plan: Plan, operands: _Operands, rows: int, one_query: bool, job: Job, /
+        self, plan: Plan, operands: _Operands, rows: int, most_queries: int, job: Job
     ) -> None: ...
-    def matrix(self, queries: _Operands | None, out: Array, job: Job, /) -> None: ...
+    @property
+    def fits_kernels(self) -> bool: ...
+    def matrix(
+        self, queries: _Operands | None, rows: int, out: Array | None, job: Job
+    ) -> Array: ...
     def nearest(
-        self, queries: _Operands | None, rows: int, k: int, job: Job, /
+        self, queries: _Operands | None, rows: int, k: int, job: Job
     ) -> tuple[Array, Array]: ...
     def nearest_both_ways(
-        self, queries: _Operands | None, rows: int, k: int, job: Job, /
+        self, queries: _Operands, rows: int, k: int, job: Job
     ) -> tuple[tuple[Array, Array], tuple[Array, Array]] | None: ...
     def pairs(
-        self, queries: _Operands | None, rows: int, threshold: float, most: int, job: Job, /
+        self, queries: _Operands | None, rows: int, threshold: float, most: int, job: Job
     ) -> tuple[Array, Array, Array] | None: ...
 
-FloatBase = DoubleBase
+class FloatBase(DoubleBase): ...
 
-def paired(plan: Plan, x: _Operands, y: _Operands, out: Array, job: Job, /) -> None: ...
+def paired(plan: Plan, x: _Operands, y: _Operands, out: Array, job: Job) -> None: ...

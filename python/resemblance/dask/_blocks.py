@@ -1,7 +1,6 @@
 """Input as Dask arrays, and where a task's block lies in them."""
 
 import math
-import re
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from typing import Any
@@ -10,9 +9,7 @@ import dask.array as da
 import numpy as np
 from dask.base import is_dask_collection
 
-from .._extras import reworded
-from .._inputs import Array, is_pandas, is_sparse, numeric_array
-from ..engine.rows import Rows
+from .._inputs import Array, Place, is_instance, is_pandas, read_array, relocated
 
 # Of input that is not chunked yet. A square block of float64 scores then takes 134 MB.
 BLOCK_ROWS = 4096
@@ -25,15 +22,23 @@ def as_lazy(data: Any, name: str, chunks: Any, *, words: bool = False) -> Any:
                 f"{name} has chunks of unknown size; pass {name}.compute_chunk_sizes()"
             )
         return data
-    if is_dask_collection(data) or is_pandas(data) or is_pandas(data, "Series"):
-        call = "to_dask_array(lengths=True)" if is_dask_collection(data) else "to_numpy()"
-        raise TypeError(
-            f"{name} is a {type(data).__name__}, but Dask arrays have no labels to match it by; "
-            f"put it in order and pass the result of its .{call}"
+    if is_dask_collection(data):
+        remedy = (
+            "its .data"
+            if is_instance(data, "xarray", "DataArray")
+            else "its .to_dask_array(lengths=True)"
         )
-    if is_sparse(data):
-        return da.from_array(Rows(data, name).data, chunks, asarray=False)
-    return da.from_array(np.asarray(data) if words else numeric_array(data, name), chunks)
+    elif isinstance(data, list | tuple) and any(is_pandas(part, "Series") for part in data):
+        remedy = f"numpy.asarray({name})"
+    else:
+        values, axes = read_array(data, name, text=words)
+        if all(axis is None for axis in axes):
+            return da.from_array(values, chunks)
+        remedy = f"numpy.asarray({name})"
+    raise TypeError(
+        f"{name} is a {type(data).__name__} with labels, but Dask arrays have no labels to match "
+        f"it by; put it in order and pass {remedy}"
+    )
 
 
 def chunk_starts(array: Any, axis: int) -> Any:
@@ -43,14 +48,7 @@ def chunk_starts(array: Any, axis: int) -> Any:
 
 def placed(**origins: Sequence[int]) -> AbstractContextManager[None]:
     """Make an error about a block's `X[2, 5]` name that cell's place in the whole array."""
-
-    def shifted(cell: re.Match[str]) -> str:
-        position = list(map(int, cell[2].split(",")))
-        for axis, start in enumerate(origins[cell[1]][: len(position)]):
-            position[axis] += int(start)
-        return f"{cell[1]}{position}"
-
-    return reworded(rf"\b({'|'.join(origins)})\[(\d[\d, ]*)\]", shifted)
+    return relocated(**{name: Place(name, tuple(start)) for name, start in origins.items()})
 
 
 def unchanged(block: Array, axis: Any, keepdims: bool) -> Array:

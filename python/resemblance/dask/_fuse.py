@@ -10,7 +10,6 @@ from dask.base import compute
 
 from .. import belief
 from .._inputs import Array
-from ..belief.sources import united_sources
 from ._blocks import as_lazy, chunk_starts, placed
 
 
@@ -24,8 +23,7 @@ class LazyFusion(belief.Fusion):
 
 def fuse(P: Any, *, rule: str, reliability: Any = None, threads: int | None = 1) -> LazyFusion:
     """`belief.fuse`, a chunk of problems at a time. Each problem is gathered into one block."""
-    united = united_sources(P)
-    p = as_lazy(P if united is None else united.values, "P", "auto")
+    p = as_lazy(P, "P", "auto")
     if p.ndim < 2 or not p.shape[-1]:
         raise ValueError(
             f"P has shape {p.shape}, but must be (..., sources, hypotheses) with a hypothesis"

@@ -5,14 +5,15 @@ from typing import Any, NamedTuple
 
 import dask.array as da
 import numpy as np
+import pandas as pd
 from dask.base import compute
+from numpy.typing import DTypeLike
 
 from .. import engine
-from .._inputs import Array, is_sparse, whole_number
-from ..engine import BareMeasure
-from ..engine._calls import nearest_both_ways
-from ._blocks import placed, unchanged
-from ._pairwise import over_pairs, read_sides
+from .._inputs import Array, Integer, whole_number
+from ..engine import BareMeasure, nearest_both_ways
+from ._blocks import unchanged
+from ._pairwise import Block, on_blocks, over_pairs, read_sides
 
 _MERGED_AT_ONCE = 8
 
@@ -22,21 +23,22 @@ class LazyNeighbors(engine.Neighbors):
 
     def compute(self, **options: Any) -> engine.Neighbors:
         """Both arrays from one search. The options are those of `dask.compute`."""
-        return engine.Neighbors(*compute(self.indices, self.scores, **options))
+        indices, scores = compute(self.indices, self.scores, **options)
+        return engine.Neighbors(indices, scores, self.row_labels, self.column_labels)
 
-    def to_frame(self) -> Any:
+    def to_frame(self) -> pd.DataFrame:
         """Compute the neighbours, as a pandas DataFrame with one line a match."""
         return self.compute().to_frame()
 
 
 def nearest(
-    X: Any,
-    Y: Any = None,
+    X: object,
+    Y: object = None,
     *,
     measure: BareMeasure,
-    k: int = 10,
-    dtype: Any = None,
-    threads: int | None = 1,
+    k: Integer = 10,
+    dtype: DTypeLike | None = None,
+    threads: Integer | None = 1,
 ) -> LazyNeighbors:
     """`resemblance.nearest`: the `k` best in each chunk of `Y`, merged in a tree.
 
@@ -76,7 +78,7 @@ def nearest(
         output_size=k,
         name="merge-nearest",
     )
-    return LazyNeighbors(best["index"], best["score"])
+    return LazyNeighbors(best["index"], best["score"], x.index, y.index)
 
 
 class _Half(NamedTuple):
@@ -93,24 +95,20 @@ def _matches(found: engine.Neighbors, first: int) -> Array:
     return matches
 
 
-def _search_block(options: dict[str, Any], x: Any, y: Any, row: int, column: int) -> Array:
-    with placed(X=[row], Y=[column]):
-        return _matches(engine.nearest(x, y, **options), column)
+def _search_block(options: dict[str, Any], x: Block, y: Block | None) -> Array:
+    return _matches(on_blocks(partial(engine.nearest, **options), x, y), (y or x).first)
 
 
-def _search_half(options: dict[str, Any], x: Any, y: Any, row: int, column: int) -> _Half:
+def _search_half(options: dict[str, Any], x: Block, y: Block | None) -> _Half:
     """One pass scores a pair and its reverse, so blocks (i, j) and (j, i) each take half."""
     if y is None:
-        return _Half(_search_block(options, x, None, row, column), None, True)
-    x, y = (block.tocsr() if is_sparse(block) else block for block in (x, y))
-    if is_first := row < column:
-        x = x[: x.shape[0] // 2]
-    else:
-        middle = y.shape[0] // 2
-        x, y, row, column = y[middle:], x, column + middle, row
-    with placed(X=[row], Y=[column]):
-        forward, back = nearest_both_ways(x, y, **options)
-    return _Half(_matches(forward, column), _matches(back, row), is_first)
+        return _Half(_search_block(options, x, None), None, True)
+    is_first = x.first < y.first
+    earlier, later = (x, y) if is_first else (y, x)
+    height = earlier.values.shape[0]
+    half = earlier.part(0, height // 2) if is_first else earlier.part(height // 2, height)
+    forward, back = on_blocks(partial(nearest_both_ways, **options), half, later)
+    return _Half(_matches(forward, later.first), _matches(back, half.first), is_first)
 
 
 def _join_halves(own: _Half, opposite: _Half) -> Array:

@@ -1,20 +1,23 @@
 """A measure as the engine knows it: a formula and which way is better."""
 
+from collections.abc import Hashable
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from .._core.short_route import Doubles as ShortRoute
 from .._jobs import ONE_THREAD
-from ._paired import score_paired
+from . import _search
 from ._plan import Plan
+from ._setup import Setup, remember
 from .formula import Node, steps_in
 from .rows import FLOAT32, Rows
 from .steps import Select, Weigh
 
 KINDS = ("similarity", "dissimilarity", "distance", "correlation")
-_MOST_PLANS = 64
-_WIDEST = 1 << 20
+_CACHES = ("_column_steps", "_plans", "_routes", "_setups")
+_WIDEST_SHORT_ROUTE = 1 << 20
 
 
 class BareMeasure:
@@ -23,9 +26,6 @@ class BareMeasure:
     def __init__(self, expression: Node, kind: str) -> None:
         self.expression = expression
         self.kind = kind
-        self._reads_labels = any(isinstance(s, Select | Weigh) for s in steps_in(expression))
-        self._plans: dict[Any, Plan] = {}
-        self._routes: dict[Any, ShortRoute | None] = {}
 
     @property
     def lower_is_better(self) -> bool:
@@ -33,29 +33,43 @@ class BareMeasure:
         return self.kind in ("dissimilarity", "distance")
 
     def __getstate__(self) -> dict[str, Any]:
-        return self.__dict__ | {"_plans": {}, "_routes": {}}
+        return {name: value for name, value in vars(self).items() if name not in _CACHES}
 
-    def _plan(self, layout: str, width: int, columns: Any = None) -> Plan:
-        labels = tuple(columns.tolist()) if self._reads_labels and columns is not None else None
+    @cached_property
+    def _column_steps(self) -> list[Select | Weigh]:
+        """The steps that pick or weigh columns. With any, a plan depends on the columns' labels."""
+        return [step for step in steps_in(self.expression) if isinstance(step, Select | Weigh)]
+
+    @cached_property
+    def _plans(self) -> dict[Hashable, Plan]:
+        return {}
+
+    @cached_property
+    def _setups(self) -> dict[Hashable, Setup]:
+        return {}
+
+    @cached_property
+    def _routes(self) -> dict[Hashable, ShortRoute | None]:
+        return {}
+
+    def _plan(self, layout: str, width: int, labels: tuple[Hashable, ...] | None = None) -> Plan:
         key = layout, width, labels
-        if (plan := self._plans.get(key)) is None:
-            if len(self._plans) >= _MOST_PLANS:
-                self._plans, self._routes = {}, {}
-            plan = self._plans[key] = Plan(self.expression, self.lower_is_better, *key)
-        return plan
+        return self._plans.get(key) or remember(
+            self._plans, key, Plan(self.expression, self.lower_is_better, *key)
+        )
 
     def __call__(self, x: Any, y: Any) -> float:
         """The score from row `x` to row `y`."""
         if (route := short_route(self, x, y)) and (score := route.pair(x, y)) is not None:
             return score
-        first, second = Rows(x, "x", vector=True), Rows(y, "y", vector=True)
+        first, second = Rows(x, "x", self, "row"), Rows(y, "y", self, "row")
         for rows in (first, second):
             if rows.count != 1:
                 raise ValueError(
                     f"{rows.name} has {rows.count} rows, but a measure is called on one pair; "
                     "see pairwise and paired"
                 )
-        result = score_paired(self, first, second, None, ONE_THREAD)[0]
+        result = _search.run(_search.paired, self, first, second, None, None, ONE_THREAD, False)[0]
         return result if result.dtype == FLOAT32 else float(result)
 
 
@@ -67,10 +81,9 @@ def short_route(measure: BareMeasure, x: Any, y: Any) -> ShortRoute | None:
     try:
         return measure._routes[key]
     except AttributeError:
-        return None
+        return None  # It is no measure, as the general path will say.
     except KeyError:
         route, (width, *types) = None, key
-    if width <= _WIDEST and all(dtype.kind in "biuf" and dtype.isnative for dtype in types):
+    if width <= _WIDEST_SHORT_ROUTE and all(t.kind in "biuf" and t.isnative for t in types):
         route = measure._plan("vector", width).short_route(x.dtype == y.dtype == FLOAT32)
-    measure._routes[key] = route
-    return route
+    return remember(measure._routes, key, route)

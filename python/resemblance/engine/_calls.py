@@ -1,22 +1,40 @@
+# Without pandas's stubs, mypy takes a DataFrame for Any.
+# mypy: disable-error-code="overload-cannot-match"
 """The four ways to score two tables of rows."""
 
-from typing import Any
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any, TypeAlias, TypedDict, Unpack, overload
+
+from numpy.typing import DTypeLike
 
 from .._core.short_route import Doubles as ShortRoute
-from .._jobs import quiet_job, running
+from .._inputs import Array, Integer, Real, labelled
+from .._jobs import quiet_job
+from . import _search
 from ._bare import BareMeasure, short_route
-from ._paired import score_paired
 from ._results import Neighbors, Pairs
-from ._search import Search
+from ._search import run
 from .rows import Rows
 
+if TYPE_CHECKING:
+    import pandas as pd
 
-def _sides(X: Any, Y: Any, measure: BareMeasure) -> tuple[Search, Rows | None]:
+    # Rows that cannot have labels. A list can, if it holds Series.
+    Unlabelled: TypeAlias = Array | list[list[float]] | list[list[int]] | list[set[Any]]
+
+
+class _Options(TypedDict, total=False):
+    dtype: DTypeLike | None
+    threads: Integer | None
+    progress: bool
+
+
+def _sides(X: Any, Y: Any, measure: BareMeasure) -> tuple[Rows, Rows]:
     if Y is None:
-        return Search(Rows(X, "X"), measure), None
-    y = Rows(Y, "Y")
-    x = Rows(X, "X", vector=y.width > 1)
-    return Search(y, measure, one_query=x.count == 1), x
+        return (x := Rows(X, "X", measure)), x
+    y = Rows(Y, "Y", measure)
+    return Rows(X, "X", measure, y.queries), y
 
 
 def _route(X: Any, Y: Any, measure: BareMeasure, dtype: Any, threads: Any) -> ShortRoute | None:
@@ -24,23 +42,51 @@ def _route(X: Any, Y: Any, measure: BareMeasure, dtype: Any, threads: Any) -> Sh
     return short_route(measure, X, X if Y is None else Y) if usual else None
 
 
+@overload
+def pairwise(
+    X: Unlabelled,
+    Y: Unlabelled | None = None,
+    *,
+    measure: BareMeasure,
+    out: Array | None = None,
+    **options: Unpack[_Options],
+) -> Array: ...
+@overload
+def pairwise(
+    X: pd.DataFrame,
+    Y: object = None,
+    *,
+    measure: BareMeasure,
+    out: Array | None = None,
+    **options: Unpack[_Options],
+) -> pd.DataFrame: ...
+@overload
+def pairwise(
+    X: object,
+    Y: object = None,
+    *,
+    measure: BareMeasure,
+    out: Array | None = None,
+    **options: Unpack[_Options],
+) -> Array | pd.DataFrame: ...
 def pairwise(
     X: Any,
     Y: Any = None,
     *,
     measure: BareMeasure,
-    dtype: Any = None,
-    out: Any = None,
-    threads: int | None = None,
+    dtype: DTypeLike | None = None,
+    out: Array | None = None,
+    threads: Integer | None = None,
     progress: bool = False,
-) -> Any:
+) -> Array | pd.DataFrame:
     """The matrix whose cell [i, j] is ``measure(X[i], Y[j])``.
 
     Parameters
     ----------
-    X, Y : array, list, DataFrame, SciPy sparse matrix or Bits
-        Rows of the same features. Two DataFrames are aligned by column name. Without `Y`, `X` is
-        scored against itself.
+    X, Y : rows
+        An array, a table of pandas, polars, Arrow or xarray, a SciPy sparse matrix, `Bits`, or a
+        list or column of sets, token lists, dicts, arrays or RDKit vectors. Columns that have names
+        are matched by them. Without `Y`, `X` is scored against itself; with it, `X` may be one row.
     measure : Measure
         From `resemblance.measures`.
     dtype : float32 or float64, optional
@@ -54,14 +100,20 @@ def pairwise(
 
     Returns
     -------
-    array, or DataFrame if an input has labels
+    array, or DataFrame if an input's rows have labels
+
+    Examples
+    --------
+    >>> import resemblance as rs
+    >>> rs.pairwise([{"a", "b"}, {"b"}], measure=rs.measures.inclusion).tolist()
+    [[1.0, 0.5], [1.0, 1.0]]
     """
     route = None if progress or out is not None else _route(X, Y, measure, dtype, threads)
     if route and (scores := route.matrix(X, Y)) is not None:
         return scores
-    search, x = _sides(X, None if Y is X else Y, measure)
-    with running("pairwise", threads, progress) as job:
-        return search.pairwise(x, dtype, out, job)
+    x, y = _sides(X, None if Y is X else Y, measure)
+    dtype = dtype if out is None else _search.type_of_scores(out, dtype)
+    return run(_search.pairwise, measure, x, y, None, dtype, quiet_job(threads), progress, out)
 
 
 def nearest(
@@ -69,75 +121,130 @@ def nearest(
     Y: Any = None,
     *,
     measure: BareMeasure,
-    k: int = 10,
-    dtype: Any = None,
-    threads: int | None = None,
+    k: Integer = 10,
+    dtype: DTypeLike | None = None,
+    threads: Integer | None = None,
     progress: bool = False,
 ) -> Neighbors:
     """For each row of `X`, the `k` rows of `Y` that it scores best with, found exactly.
 
-    Ties go to the lower index and NaN ranks last. Without `Y`, a row is left out of its own
-    results. With fewer than `k` rows to choose from, the result is narrower. The other
-    parameters are those of `pairwise`.
+    Ties go to the lower index and NaN ranks last. Without `Y`, no row is its own neighbour.
+
+    Parameters
+    ----------
+    X, Y, measure, dtype, threads, progress
+        As in `pairwise`.
+    k : int
+        With fewer than `k` rows to choose from, the result is narrower.
+
+    Returns
+    -------
+    Neighbors
+
+    Examples
+    --------
+    >>> import resemblance as rs
+    >>> rs.nearest([[0], [1], [5]], measure=rs.measures.euclidean, k=1).indices.tolist()
+    [[1], [0], [1]]
     """
-    usual = not progress and type(k) is int and 0 <= k < 2**31
-    route = _route(X, Y, measure, dtype, threads) if usual else None
-    if route and (found := route.nearest(X, Y, k)):
-        return Neighbors(*found)
-    search, x = _sides(X, Y, measure)
-    with running("nearest", threads, progress) as job:
-        return search.nearest(x, k, dtype, job)
+    if not progress and type(k) is int and 0 <= k < 2**31:
+        route = _route(X, Y, measure, dtype, threads)
+        if route and (found := route.nearest(X, Y, k)):
+            return Neighbors(*found)
+    x, y = _sides(X, Y, measure)
+    return run(_search.nearest, measure, x, y, None, dtype, quiet_job(threads), progress, k)
 
 
 def nearest_both_ways(
-    X: Any, Y: Any, *, measure: BareMeasure, k: int, dtype: Any, threads: int | None
+    X: object, Y: object, *, measure: BareMeasure, k: int, dtype: Any, threads: int | None
 ) -> list[Neighbors]:
-    """`nearest` of `X` in `Y` and of `Y` in `X`, for two blocks of one table."""
-    search = Search(Rows(Y, "Y"), measure)
-    return search.nearest_both_ways(Rows(X, "X"), k, dtype, quiet_job(threads))
+    """`nearest` of `X` in `Y` and of `Y` in `X`, in one pass where the layout allows."""
+    x, y, job = Rows(X, "X", measure), Rows(Y, "Y", measure), quiet_job(threads)
+    return run(_search.nearest_both_ways, measure, x, y, {}, dtype, job, False, k) or [
+        run(_search.nearest, measure, *sides, None, dtype, job, False, k)
+        for sides in ((x, y), (y, x))
+    ]
 
 
 def pairs(
-    X: Any,
-    Y: Any = None,
+    X: object,
+    Y: object = None,
     *,
     measure: BareMeasure,
-    threshold: float,
-    dtype: Any = None,
-    threads: int | None = None,
+    threshold: Real,
+    dtype: DTypeLike | None = None,
+    threads: Integer | None = None,
     progress: bool = False,
 ) -> Pairs:
     """Every pair whose score is `threshold` or better.
 
-    The threshold is first rounded to the scores' type. Without `Y`, no row pairs with itself,
-    and a symmetric measure gives each pair once. The other parameters are those of `pairwise`.
+    Without `Y`, no row pairs with itself, and a symmetric measure gives each pair once.
+
+    Parameters
+    ----------
+    X, Y, measure, dtype, threads, progress
+        As in `pairwise`.
+    threshold : float
+        It is first rounded to the scores' type.
+
+    Returns
+    -------
+    Pairs
+
+    Examples
+    --------
+    >>> import resemblance as rs
+    >>> found = rs.pairs([[0], [1], [5]], measure=rs.measures.euclidean, threshold=4)
+    >>> found.rows.tolist(), found.columns.tolist()
+    ([0, 1], [1, 2])
     """
-    search, x = _sides(X, Y, measure)
-    with running("pairs", threads, progress) as job:
-        return search.pairs(x, threshold, dtype, job)
+    x, y = _sides(X, Y, measure)
+    return run(_search.pairs, measure, x, y, None, dtype, quiet_job(threads), progress, threshold)
 
 
+@overload
+def paired(
+    X: Unlabelled, Y: Unlabelled, *, measure: BareMeasure, **options: Unpack[_Options]
+) -> Array: ...
+@overload
+def paired(
+    X: pd.DataFrame, Y: object, *, measure: BareMeasure, **options: Unpack[_Options]
+) -> pd.Series: ...
+@overload
+def paired(
+    X: object, Y: object, *, measure: BareMeasure, **options: Unpack[_Options]
+) -> Array | pd.Series: ...
 def paired(
     X: Any,
     Y: Any,
     *,
     measure: BareMeasure,
-    dtype: Any = None,
-    threads: int | None = None,
+    dtype: DTypeLike | None = None,
+    threads: Integer | None = None,
     progress: bool = False,
-) -> Any:
+) -> Array | pd.Series:
     """The score from each row of `X` to the row at the same position in `Y`.
 
-    Returns an array, or a Series if an input has labels. The parameters are those of `pairwise`.
-    """
-    route = None if progress or Y is None else _route(X, Y, measure, dtype, threads)
-    if route and (scores := route.paired(X, Y, quiet_job(threads))) is not None:
-        return scores
-    x, y = Rows(X, "X"), Rows(Y, "Y")
-    with running("paired", threads, progress) as job:
-        scores = score_paired(measure, x, y, dtype, job)
-    if (index := y.index if x.index is None else x.index) is None:
-        return scores
-    import pandas as pd
+    Parameters
+    ----------
+    X, Y, measure, dtype, threads, progress
+        As in `pairwise`.
 
-    return pd.Series(scores, index=index, name="score", copy=False)
+    Returns
+    -------
+    array, or Series if an input's rows have labels; it takes those of `X` first
+
+    Examples
+    --------
+    >>> import resemblance as rs
+    >>> rs.paired([[0, 0], [1, 1]], [[3, 4], [1, 1]], measure=rs.measures.euclidean).tolist()
+    [5.0, 0.0]
+    """
+    job = quiet_job(threads)
+    route = None if progress or Y is None else _route(X, Y, measure, dtype, threads)
+    if route and (scores := route.paired(X, Y, job)) is not None:
+        return scores
+    x, y = Rows(X, "X", measure), Rows(Y, "Y", measure)
+    scores = run(_search.paired, measure, x, y, None, dtype, job, progress)
+    index = y.index if x.index is None else x.index
+    return scores if index is None else labelled(scores, index).rename("score")

@@ -1,190 +1,248 @@
-"""One side's rows, checked and transformed into the operands of a plan."""
+"""How one side's rows are checked and transformed into the operands of a plan."""
 
 import math
-from typing import Any
+from collections import defaultdict
+from collections.abc import Callable, Hashable
+from functools import partial
+from typing import Any, NoReturn, TypeAlias
 
 import numpy as np
 
-from .._core import arrays
+from .._core.arrays import Limits
 from .._core.formula import OutOfRange
-from .._inputs import Array, place, plain
+from .._inputs import Array, InputValueError, compressed, place, plain, with_values
 from .._jobs import Job
 from .._machine import require_memory
+from ._bits import BINARY_REASON
 from ._plan import Plan
 from .formula import View
 from .rows import FLOAT32, Rows
-from .steps import Require, Rescale, Take, with_entries
+from .steps import Require, Rescale, Step, Take
 
+Stage: TypeAlias = Callable[[Any, Rows, Job], Any]
 _FINITE = Require()
+# The sizes of a row's largest value at which rescaling it can be left out.
+_MODERATE = 2.0**-40, 2.0**40
+_KEYED_BINARY_REASON = (
+    "sets hold only 0 and 1; use a measure of amounts, such as fuzzy_jaccard, or pass each row as "
+    "the set of its keys"
+)
 
 
-class NeedsDoubles(Exception):
-    """Float32 sums of these rows would overflow or vanish."""
+class ExtremeValues(Exception):
+    """Sums of these rows could overflow or vanish, unless the call is made with more care."""
 
 
-class Side:
-    def __init__(self, rows: Rows, plan: Plan, dtype: np.dtype[Any], job: Job) -> None:
-        self._rows, self._plan, self._dtype, self._job = rows, plan, dtype, job
-        self._values: dict[View, Any] = {}
-        self._surveys: dict[int, tuple[Any, tuple[float, float, float]]] = {}
+class Recipe:
+    """A list of stages, each of which takes the rows or what an earlier stage has made.
 
-    def operands(self) -> list[Any]:
-        for view, rule in self._plan.checks:
-            self._check(view, rule)
-        return [
-            self._packed(view) if packed else self._floats(view)
-            for view, packed in self._plan.operands
-        ]
+    It is worked out once for rows of `layout`, so that a call only runs through the list. The
+    methods that build it return the slot that will hold their result.
+    """
+
+    def __init__(self, plan: Plan, layout: str, working: np.dtype[Any], is_careful: bool) -> None:
+        self._plan, self._layout, self._working = plan, layout, working
+        self._is_careful = is_careful
+        self._stages: list[tuple[Stage, int]] = []
+        self._slots: dict[Hashable, int] = {}
+        self._rules: dict[View, list[Require]] = defaultdict(list)
+        self._peaks: dict[View, list[tuple[float, float]]] = defaultdict(list)
+
+        checks = [(self._as_run(view), rule) for view, rule in plan.checks]
+        operands = [(self._as_run(view), packed) for view, packed in plan.operands]
+        for view, rule in checks:
+            self._rules[view].append(rule)
+        for view, packed in operands:
+            if not packed:
+                self._peaks[view].append(plan.safe_peaks(working == FLOAT32))
+        for view, rule in checks:
+            if self._is_bits(view) and rule.least <= 0 and rule.greatest >= 1:
+                continue
+            if rule.binary:
+                self._add(("binary", view), partial(_require_binary, view), self._values(view))
+            else:
+                self._floats(view)
+        self._outputs = [self._operand(view, packed) for view, packed in operands]
+
+    def operands(self, rows: Rows, job: Job) -> list[Any]:
+        made = [rows.data]
+        for stage, source in self._stages:
+            made.append(stage(made[source], rows, job))
+        return list(map(made.__getitem__, self._outputs))
+
+    def _as_run(self, view: View) -> View:
+        """Unless careful, a check of the rows' size takes the place of each rescaling."""
+        steps: list[Step] = []
+        for step in view:
+            if isinstance(step, Rescale) and not self._is_careful:
+                self._peaks[tuple(steps)].append(_MODERATE)
+            else:
+                steps.append(step)
+        return tuple(steps)
+
+    def _add(self, key: Hashable, stage: Stage, source: int) -> int:
+        if key not in self._slots:
+            self._stages.append((stage, source))
+            self._slots[key] = len(self._stages)
+        return self._slots[key]
 
     def _is_bits(self, view: View) -> bool:
-        return self._rows.layout == "bits" and all(isinstance(step, Take) for step in view)
+        return self._layout == "bits" and _only_takes(view)
 
-    def _packed(self, view: View) -> Array:
+    def _operand(self, view: View, packed: bool) -> int:
+        if not packed:
+            floats = self._floats(view)
+            is_sparse = self._plan.layout == "sparse"
+            return self._add(("csr", view), _compressed, floats) if is_sparse else floats
         if not self._is_bits(view):
-            packed = np.packbits(self._view(view) != 0, axis=1)
-        elif view:
-            packed = self._rows.take_columns(self._positions(view))
-        else:
-            packed = self._rows.data
-        return np.ascontiguousarray(packed)
+            return self._add(("packed", view), _packed, self._values(view))
+        return self._add(("packed", view), partial(_bit_columns, view), 0) if view else 0
 
-    def _floats(self, view: View) -> Any:
-        values = self._as_floats(view)
-        self._check_size(view, *self._survey(values))
-        if isinstance(values, np.ndarray):
-            return values
-        starts = np.ascontiguousarray(values.indptr, dtype=np.int64)
-        indices = np.ascontiguousarray(values.indices, dtype=np.int32)
-        return starts, indices, values.data, values.shape[1]
-
-    def _view(self, view: View) -> Any:
-        """The rows after `view`; of the input's own type until something needs floats."""
-        if view not in self._values:
-            self._values[view] = self._transformed(view) if view else self._in_layout()
-        return self._values[view]
-
-    def _in_layout(self) -> Any:
-        rows = self._rows
-        if self._plan.layout == "sparse" and rows.layout != "sparse":
-            from scipy import sparse
-
-            blocks = rows.blocks() if rows.layout == "bits" else [_sparse_ready(rows.data)]
-            return sparse.vstack([sparse.csr_array(block) for block in blocks], format="csr")
-        if rows.layout != "bits":
-            return rows.data
-        size = 2 * rows.count * rows.width * self._dtype.itemsize
-        require_memory(size, f"unpacking {rows.name} for this measure", "pass sparse rows instead")
-        return np.unpackbits(rows.data, axis=1, count=rows.width)
-
-    def _as_floats(self, view: View) -> Any:
-        values = self._view(view)
-        entries = values if isinstance(values, np.ndarray) else values.data
-        if entries.dtype != self._dtype or not entries.flags.c_contiguous:
-            remedy = "work on a slice of it at a time"
-            require_memory(
-                entries.size * self._dtype.itemsize, f"a copy of {self._rows.name}", remedy
-            )
-            with np.errstate(over="ignore"):
-                floats = np.ascontiguousarray(entries, dtype=self._dtype)
-            values = self._values[view] = (
-                floats if entries is values else with_entries(values, floats)
-            )
-        return values
-
-    def _transformed(self, view: View) -> Any:
-        before, step = view[:-1], view[-1]
-        if isinstance(step, Take):
-            return step.apply(self._view(before))
-        self._check(before, _FINITE)
-        values = self._as_floats(before)
-        if isinstance(step, Rescale):
-            least, greatest, least_peak = self._survey(values)
-            if least_peak > 2.0**-40 and max(-least, greatest) < 2.0**40:
-                return values
-        try:
+    def _values(self, view: View) -> int:
+        """The rows after `view`, of the input's own type until a step needs floats."""
+        if view:
+            before, step = view[:-1], view[-1]
             if self._plan.layout == "sparse" and not step.keeps_zeros:
                 raise ValueError(
                     "this measure transforms rows in a way that would fill in the zeros of sparse "
-                    "input; pass dense rows, with .toarray(), if they fit"
+                    "input; pass a dense table (of a sparse matrix, its .toarray()) if it fits"
                 )
-            with np.errstate(all="ignore"):
-                return step.apply(values)
+            source = self._values(before) if isinstance(step, Take) else self._floats(before)
+            return self._add(("values", view), partial(_transformed, step), source)
+        if self._plan.layout == "sparse" and self._layout != "sparse":
+            return self._add("sparse", _as_sparse, 0)
+        return self._add("unpacked", _unpacked, 0) if self._layout == "bits" else 0
+
+    def _floats(self, view: View) -> int:
+        check = _Check(view, self._rules[view], self._peaks[view], self._working, self._is_careful)
+        return self._add(("floats", view), check.floats, self._values(view))
+
+
+class _Check:
+    """All that the values after `view` must meet, which one compiled pass tests."""
+
+    def __init__(
+        self,
+        view: View,
+        rules: list[Require],
+        peaks: list[tuple[float, float]],
+        working: np.dtype[Any],
+        is_careful: bool,
+    ) -> None:
+        self._view, self._working, self._is_careful = view, working, is_careful
+        self._rules = [*rules, _FINITE]
+        self._lowest = max((lowest for lowest, _ in peaks), default=0.0)
+        self._highest = min((highest for _, highest in peaks), default=math.inf)
+        self._limits = Limits(
+            least=max(-self._highest, *(rule.least for rule in self._rules)),
+            greatest=min(self._highest, *(rule.greatest for rule in self._rules)),
+            least_peak=self._lowest,
+        )
+
+    def floats(self, values: Any, rows: Rows, job: Job) -> Any:
+        """The values in the working type, if they pass."""
+        is_dense = type(values) is np.ndarray
+        entries = values if is_dense else values.data
+        if entries.dtype != self._working or not entries.flags.c_contiguous:
+            size = entries.size * self._working.itemsize
+            require_memory(size, f"a copy of {rows.name}", "work on a slice of it at a time")
+            with np.errstate(over="ignore"):
+                entries = np.ascontiguousarray(entries, self._working)
+            values = entries if is_dense else with_values(values, entries)
+        limits = self._limits
+        if (
+            limits.admit(entries, job)
+            if is_dense
+            else limits.admit_sparse(values.indptr, entries, job)
+        ):
+            return values
+        self._explain(values, rows)
+
+    def _explain(self, values: Any, rows: Rows) -> NoReturn:
+        entries = _entries(values)
+        for rule in self._rules:
+            good = np.isfinite(entries) & (entries >= rule.least) & (entries <= rule.greatest)
+            if not good.all():
+                _refuse(rows, self._view, values, ~good, rule.why)
+        if not self._is_careful:
+            raise ExtremeValues
+        sizes = np.abs(entries)
+        if not (bad := sizes > self._highest).any():
+            peaks = abs(values).max(axis=1)
+            peaks = peaks if entries is values else peaks.data
+            bad = sizes == peaks[peaks > 0].min()
+        why = (
+            f"this measure needs each row's largest value between {self._lowest:.0e} and "
+            f"{self._highest:.0e}; rescale the rows"
+        )
+        _refuse(rows, self._view, values, bad, why)
+
+
+def _entries(values: Any) -> Array:
+    return values if isinstance(values, np.ndarray) else values.data
+
+
+def _only_takes(view: View) -> bool:
+    return all(isinstance(step, Take) for step in view)
+
+
+def _taken(view: View, columns: Any) -> Any:
+    """Where `columns` of the rows after `view` were in the input."""
+    for step in reversed(view):
+        columns = np.array(step.positions, np.intp)[columns] if isinstance(step, Take) else columns
+    return columns
+
+
+def _as_sparse(_: Array, rows: Rows, job: Job) -> Any:
+    return rows.as_sparse()
+
+
+def _unpacked(packed: Array, rows: Rows, job: Job) -> Array:
+    remedy = "pass sparse rows instead"
+    require_memory(8 * rows.count * rows.width, f"unpacking {rows.name} for this measure", remedy)
+    return np.unpackbits(packed, axis=1, count=rows.width)
+
+
+def _bit_columns(view: View, _: Array, rows: Rows, job: Job) -> Array:
+    return rows.take_columns(_taken(view, slice(None)))
+
+
+def _packed(values: Array, rows: Rows, job: Job) -> Array:
+    return np.ascontiguousarray(np.packbits(values != 0, axis=1))
+
+
+def _compressed(values: Any, rows: Rows, job: Job) -> Any:
+    return compressed(values)
+
+
+def _transformed(step: Step, values: Any, rows: Rows, job: Job) -> Any:
+    with np.errstate(all="ignore"):
+        try:
+            return step.apply(values)
         except OutOfRange as error:
             raise ValueError(
-                f"the measure's transform of {self._rows.name} takes a root or a logarithm of "
+                f"the measure's transform of {rows.name} takes a root or a logarithm of "
                 f"{error.value:g}"
             ) from None
 
-    def _survey(self, values: Any) -> tuple[float, float, float]:
-        if id(values) not in self._surveys:
-            if isinstance(values, np.ndarray):
-                found = arrays.survey(values, self._job)
-            else:
-                found = _survey_sparse(values, self._job)
-            # Holding the array keeps its id from being used again.
-            self._surveys[id(values)] = values, found
-        return self._surveys[id(values)][1]
 
-    def _check(self, view: View, rule: Require) -> None:
-        if self._is_bits(view) and rule.least <= 0 and rule.greatest >= 1:
-            return
-        if rule.binary:
-            values = self._view(view)
-            entries = values if isinstance(values, np.ndarray) else values.data
-            if not (bad := (entries != 0) != entries).any():
-                return
-        else:
-            values = self._as_floats(view)
-            least, greatest, _ = self._survey(values)
-            if least >= rule.least and greatest <= rule.greatest:
-                return
-            entries = values if isinstance(values, np.ndarray) else values.data
-            bad = ~(np.isfinite(entries) & (entries >= rule.least) & (entries <= rule.greatest))
-        self._refuse(view, int(np.argmax(bad)), rule.why)
-
-    def _check_size(self, view: View, least: float, greatest: float, least_peak: float) -> None:
-        single = self._dtype == FLOAT32
-        lowest, highest = self._plan.safe_peaks(single)
-        if least_peak >= lowest and -least <= highest and greatest <= highest:
-            return
-        if single:
-            raise NeedsDoubles
-        self._check(view, _FINITE)
-        values = self._view(view)
-        sizes = np.abs(values if isinstance(values, np.ndarray) else values.data)
-        culprit = max(-least, greatest) if least_peak >= lowest else least_peak
-        why = f"this measure needs each row's largest value between {lowest:.0e} and {highest:.0e}"
-        self._refuse(view, int(np.argmax(sizes == culprit)), f"{why}; rescale the rows")
-
-    def _positions(self, view: View) -> Array:
-        positions = np.arange(self._rows.width)
-        for step in view:
-            positions = positions[list(step.positions)] if isinstance(step, Take) else positions
-        return positions
-
-    def _refuse(self, view: View, entry: int, why: str) -> None:
-        rows, values = self._rows, self._view(view)
-        if isinstance(values, np.ndarray):
-            row, column = divmod(entry, values.shape[1])
-            value = values[row, column]
-        else:
-            row = int(np.searchsorted(values.indptr, entry, side="right")) - 1
-            column, value = values.indices[entry], values.data[entry]
-        if any(isinstance(step, Take) for step in view):
-            column = self._positions(view)[column]
-        cell = place(rows.name, (row, column), (rows.index, rows.columns))
-        changed = not all(isinstance(step, Take) or step.optional for step in view)
-        verb = "is transformed to" if changed else "is"
-        why = why if math.isfinite(value) else f"{_FINITE.why}; fill or drop it"
-        raise ValueError(f"{cell} {verb} {plain(value)!r}, but {why}")
+def _require_binary(view: View, values: Any, rows: Rows, job: Job) -> None:
+    entries = _entries(values)
+    if (bad := (entries != 0) != entries).any():
+        _refuse(rows, view, values, bad, _KEYED_BINARY_REASON if rows.keys else BINARY_REASON)
 
 
-def _sparse_ready(dense: Array) -> Array:
-    return dense.astype(np.float64) if dense.dtype.char == "e" else dense
-
-
-def _survey_sparse(rows: Any, job: Job) -> tuple[float, float, float]:
-    starts = rows.indptr[:-1][np.diff(rows.indptr) > 0]
-    least, greatest, _ = arrays.survey(rows.data.reshape(1, -1), job)
-    peaks = np.maximum.reduceat(rows.data if least >= 0 else np.abs(rows.data), starts)
-    return least, greatest, float(peaks.min(initial=np.inf, where=peaks > 0))
+def _refuse(rows: Rows, view: View, values: Any, bad: Array, why: str) -> NoReturn:
+    """Name the input's cell that gave the first `bad` entry, or one that is not even finite."""
+    entries = _entries(values).ravel()
+    entry = int(np.argmax(bad))
+    if not (finite := np.isfinite(entries)).all():
+        entry, why = int(np.argmin(finite)), f"{_FINITE.why}; fill or drop it"
+    if isinstance(values, np.ndarray):
+        row, column = divmod(entry, values.shape[1])
+    else:
+        row, column = int(np.searchsorted(values.indptr, entry, "right")) - 1, values.indices[entry]
+    cell = place(rows.name, (row, _taken(view, column)), (rows.index, rows.column_names))
+    is_changed = not all(isinstance(step, Take) or step.optional for step in view)
+    verb = "is transformed to" if is_changed else "is"
+    raise InputValueError(cell, f" {verb} {plain(entries[entry])!r}, but {why}")

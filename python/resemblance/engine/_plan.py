@@ -6,6 +6,7 @@ from functools import cached_property
 
 from .._core import formula as compiled
 from .._core import short_route
+from .._core.arrays import Limits
 from .._core.formula import FoldKind
 from ._fractions import RoundedOnce
 from ._lowering import Call, Leaf, Lowering, Operand, leaf_of
@@ -237,9 +238,7 @@ class Plan:
         least_peak, peak = self.safe_peaks(single)
         return (short_route.Floats if single else short_route.Doubles)(
             self.exact,
-            max(-peak, rule.least),
-            min(peak, rule.greatest),
-            least_peak,
-            rule.binary,
-            Precentre() in self.operands[0].view,
+            Limits(max(-peak, rule.least), min(peak, rule.greatest), least_peak),
+            binary=rule.binary,
+            spread=Precentre() in self.operands[0].view,
         )

@@ -1,155 +1,221 @@
-"""Queries against base rows, into each of the three sinks."""
+"""`run`, which every call goes through, and the actions that it runs.
 
-from typing import Any
+An action takes a setup, the queries `x` and the base rows `y`, which are one object when rows are
+searched against themselves, an index's packed bases or None, a job, and its own options.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable
+from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
 
 import numpy as np
 
-from .._core import active_isa
+from .._core import Csr
 from .._core import engine as compiled
 from .._core.formula import OutOfRange
-from .._inputs import Array, labelled, real_number, whole_number
-from .._jobs import Job, part_of
+from .._inputs import Array, InputValueError, labelled, place, real_number, whole_number
+from .._jobs import Job, part_of, running
 from .._machine import TooLargeError, memory_limit, require_memory
-from ._bare import BareMeasure
-from ._operands import NeedsDoubles
+from ._operands import ExtremeValues
 from ._results import Neighbors, Pairs
-from ._setup import Setup, as_result, range_error, result_type, set_up
-from .rows import FLOAT32, Rows
+from ._setup import Setup, remember, result_type, set_up
+from .rows import MOST_ROWS_OR_FEATURES, Rows, aligned
+
+if TYPE_CHECKING:
+    from ._bare import BareMeasure
+
+Result = TypeVar("Result")
+# None marks a packing for which the rows are too extreme.
+Bases: TypeAlias = dict[Hashable, compiled.DoubleBase | None]
 
 # A kept pair's share of the growing lists and of the result.
 _BYTES_PER_PAIR = 64
 _BLOCK_CELLS = 1 << 22
+_MOST_BASES = 6
 
 
-class Search:
-    """The base `y`, packed once for each layout and precision that its queries need.
-
-    Queries of None are the base's own rows.
-    """
-
-    def __init__(self, y: Rows, measure: BareMeasure, *, one_query: bool = False) -> None:
-        self.y, self.measure, self._one_query = y, measure, one_query
-        self._packed: dict[Any, compiled.DoubleBase] = {}
-
-    def prepare(
-        self, setup: Setup, x: Rows | None, job: Job
-    ) -> tuple[Setup, compiled.DoubleBase, list[Any] | None]:
+def run(
+    action: Callable[..., Result],
+    measure: BareMeasure,
+    x: Rows,
+    y: Rows,
+    bases: Bases | None,
+    dtype: Any,
+    job: Job,
+    progress: bool,
+    *options: Any,
+) -> Result:
+    if progress:
+        with running(action.__name__, job.threads or None, progress) as shown:
+            return run(action, measure, x, y, bases, dtype, shown, False, *options)
+    try:
+        if x is not y:
+            x, y = aligned(x, y, measure)
+        setup = set_up(measure, x, y, dtype)
         try:
-            queries = None if x is None else setup.operands(x, job)
-            key = setup.plan.layout, setup.working, setup.result, active_isa(), *setup.plan.operands
-            if (base := self._packed.get(key)) is None:
-                pack = compiled.FloatBase if setup.working == FLOAT32 else compiled.DoubleBase
-                base = pack(
-                    setup.compiled,
-                    setup.operands(self.y, job),
-                    self.y.count,
-                    self._one_query,
-                    Job(job.threads),
-                )
-                self._packed[key] = base
-        except NeedsDoubles:
-            return self.prepare(setup.in_doubles(), x, job)
-        return setup, base, queries
+            return action(setup, x, y, bases, job, *options)
+        except ExtremeValues:
+            setup = setup.careful
+        return action(setup, x, y, bases, job, *options)
+    except OutOfRange as error:
+        end = f"{error.greatest:g}]" if error.greatest < 1e30 else "inf)"
+        raise InputValueError(
+            f"the measure's formula reaches {error.value:g} for ",
+            place(x.name, [error.row], [x.index]),
+            " and ",
+            place(y.name, [error.column], [y.index]),
+            f", where it must stay in [{error.least:g}, {end}; correct the formula or its kind=, "
+            "or the worst or maximum that it was rescaled by",
+        ) from None
+    except TooLargeError:
+        raise
+    except MemoryError:
+        raise TooLargeError(
+            f"memory ran out while scoring against {y.name}; take a part of the rows at a time"
+        ) from None
 
-    def pairwise(self, x: Rows | None, dtype: Any, out: Any, job: Job) -> Any:
-        rows, y = x or self.y, self.y
-        shape = rows.count, y.count
-        if out is not None:
-            dtype = _check_out(out, shape, dtype, rows, y)
-        setup = set_up(self.measure, rows, y, dtype)
-        if out is None:
-            require_memory(
-                shape[0] * shape[1] * setup.result.itemsize,
-                "the full matrix",
-                "use nearest or pairs, which never hold it, or pass a memory-mapped out=",
+
+def packed(setup: Setup, x: Rows, y: Rows, bases: Bases | None, job: Job) -> compiled.DoubleBase:
+    """`y` packed for just these queries, or for any if the base is to be kept."""
+    if bases is None:
+        return setup.pack(setup.compiled, setup.y.operands(y, job), y.count, x.count, job)
+    key = setup.packing, y.width, y.labels
+    if (base := bases.get(key)) is not None and base.fits_kernels:
+        return base
+    if base is None and key in bases:
+        raise ExtremeValues
+    try:
+        operands = setup.y.operands(y, job)
+    except ExtremeValues:
+        remember(bases, key, None, _MOST_BASES)
+        raise
+    base = setup.pack(setup.compiled, operands, y.count, MOST_ROWS_OR_FEATURES, job)
+    remember(bases, key, base, _MOST_BASES)
+    return base
+
+
+def pairwise(setup: Setup, x: Rows, y: Rows, bases: Bases | None, job: Job, out: Any) -> Any:
+    if out is None:
+        require_memory(
+            x.count * y.count * setup.result.itemsize,
+            "the full matrix",
+            "use nearest or pairs, which never hold it, or pass a memory-mapped out=",
+        )
+    else:
+        _check_out(out, x, y)
+    in_place = not setup.rounds and (out is None or (out.dtype.isnative and out.flags.carray))
+    queries = None if x is y and in_place else setup.x.operands(x, job)
+    base = packed(setup, x, y, bases, job)
+    if in_place:
+        out = base.matrix(queries, x.count, out, job)
+    else:
+        out = np.empty((x.count, y.count), setup.result) if out is None else out
+        _fill_by_blocks(out, setup, base, queries, job)
+    return labelled(out, x.index, y.index)
+
+
+def nearest(setup: Setup, x: Rows, y: Rows, bases: Bases | None, job: Job, k: int) -> Neighbors:
+    k = min(whole_number(k, "k"), y.count)
+    require_memory(x.count * k * 16, "the result", "lower k, or pass fewer rows")
+    queries = None if x is y else setup.x.operands(x, job)
+    indices, scores = packed(setup, x, y, bases, job).nearest(queries, x.count, k, job)
+    return Neighbors(indices, _rounded(scores) if setup.rounds else scores, x.index, y.index)
+
+
+def nearest_both_ways(
+    setup: Setup, x: Rows, y: Rows, bases: Bases | None, job: Job, k: int
+) -> list[Neighbors]:
+    """Also each base row's best queries; or nothing, if one pass cannot give both."""
+    base = packed(setup, x, y, bases, job)
+    try:
+        found = base.nearest_both_ways(setup.x.operands(x, job), x.count, k, job) or ()
+    except OutOfRange:
+        found = ()  # It does not tell in which direction the formula failed.
+    return [Neighbors(at, _rounded(scores) if setup.rounds else scores) for at, scores in found]
+
+
+def pairs(setup: Setup, x: Rows, y: Rows, bases: Bases | None, job: Job, threshold: float) -> Pairs:
+    if not (isinstance(threshold, float | np.floating) and abs(threshold) == np.inf):
+        threshold = real_number(threshold, "threshold")
+    with np.errstate(over="ignore"):
+        bar = float(setup.result.type(threshold))
+    queries = None if x is y else setup.x.operands(x, job)
+    base = packed(setup, x, y, bases, job)
+    most = x.count * y.count
+    if most > _BLOCK_CELLS:
+        most = memory_limit() // _BYTES_PER_PAIR
+    if (found := base.pairs(queries, x.count, bar, most, job)) is None:
+        raise TooLargeError(
+            f"more than {most:,} pairs pass threshold={threshold:g}, too many for memory; "
+            "use a stricter threshold, or nearest"
+        )
+    rows, columns, scores = found
+    return Pairs(rows, columns, _rounded(scores) if setup.rounds else scores, x.index, y.index)
+
+
+def paired(setup: Setup, x: Rows, y: Rows, bases: None, job: Job) -> Array:
+    if x.count != y.count:
+        raise ValueError(f"{x.name} has {x.count} rows and {y.name} has {y.count}; they must match")
+    scores = np.empty(x.count, setup.working)
+    compiled.paired(setup.compiled, setup.x.operands(x, job), setup.y.operands(y, job), scores, job)
+    return _rounded(scores) if setup.rounds else scores
+
+
+def _rounded(scores: Array) -> Array:
+    """Float32 scores from the float64 array in which the program has rounded them."""
+    if np.isinf(scores).any():
+        raise ValueError("a score is too large for float32; pass dtype='float64'")
+    return scores.astype(np.float32)
+
+
+def _fill_by_blocks(
+    out: Array, setup: Setup, base: compiled.DoubleBase, queries: Any, job: Job
+) -> None:
+    """For a matrix that the kernels cannot write, being strided or of another type."""
+    step = max(1, _BLOCK_CELLS // max(out.shape[1], 1))
+    for first in range(0, len(out), step):
+        end = min(first + step, len(out))
+        band = [_band(operand, first, end) for operand in queries]
+        try:
+            block = base.matrix(
+                band, end - first, None, part_of(job, first / len(out), end / len(out))
             )
-            out = np.empty(shape, setup.result)
-        setup, base, queries = self.prepare(setup, x, job)
-        first = 0
-        try:
-            if out.dtype == setup.working and out.flags.carray:
-                base.matrix(queries, out, job)
-                return labelled(out, rows.index, y.index)
-            # Through a block of the working type.
-            queries = setup.operands(rows, job) if queries is None else queries
-            step = max(1, _BLOCK_CELLS // max(y.count, 1))
-            for first in range(0, rows.count, step):
-                end = min(first + step, rows.count)
-                block = np.empty((end - first, y.count), setup.working)
-                part = part_of(job, first / rows.count, end / rows.count)
-                base.matrix([_band(operand, first, end) for operand in queries], block, part)
-                out[first:end] = as_result(block, setup)
         except OutOfRange as error:
             error.row += first
-            raise range_error(error, rows, y) from None
-        return labelled(out, rows.index, y.index)
-
-    def nearest(self, x: Rows | None, k: int, dtype: Any, job: Job) -> Neighbors:
-        rows = x or self.y
-        k = min(whole_number(k, "k"), max(self.y.count - (x is None), 0))
-        require_memory(rows.count * k * 16, f"a result with k={k}", "lower k, or pass fewer rows")
-        setup, base, queries = self.prepare(set_up(self.measure, rows, self.y, dtype), x, job)
-        try:
-            indices, scores = base.nearest(queries, rows.count, k, job)
-        except OutOfRange as error:
-            raise range_error(error, rows, self.y) from None
-        return Neighbors(indices, as_result(scores, setup), rows.index, self.y.index)
-
-    def nearest_both_ways(self, x: Rows, k: int, dtype: Any, job: Job) -> list[Neighbors]:
-        """Also each base row's best queries, from the same pass where the layout allows."""
-        setup, base, queries = self.prepare(set_up(self.measure, x, self.y, dtype), x, job)
-        try:
-            found = base.nearest_both_ways(queries, x.count, k, job)
-        except OutOfRange:
-            found = None  # One of the two passes below names the pair.
-        if found is None:
-            back = Search(x, self.measure)
-            return [self.nearest(x, k, dtype, job), back.nearest(self.y, k, dtype, job)]
-        return [Neighbors(indices, as_result(scores, setup)) for indices, scores in found]
-
-    def pairs(self, x: Rows | None, threshold: float, dtype: Any, job: Job) -> Pairs:
-        rows = x or self.y
-        if not (isinstance(threshold, float | np.floating) and abs(threshold) == np.inf):
-            threshold = real_number(threshold, "threshold")
-        setup, base, queries = self.prepare(set_up(self.measure, rows, self.y, dtype), x, job)
-        with np.errstate(over="ignore"):
-            rounded = float(setup.result.type(threshold))
-        most = rows.count * self.y.count
-        if most > _BLOCK_CELLS:
-            most = memory_limit() // _BYTES_PER_PAIR
-        try:
-            found = base.pairs(queries, rows.count, rounded, most, job)
-        except OutOfRange as error:
-            raise range_error(error, rows, self.y) from None
-        if found is None:
-            raise TooLargeError(
-                f"more than {most:,} pairs pass threshold={threshold:g}, too many for memory; "
-                "use a stricter threshold, or nearest"
-            )
-        return Pairs(found[0], found[1], as_result(found[2], setup), rows.index, self.y.index)
+            raise
+        out[first:end] = _rounded(block) if setup.rounds else block
 
 
-def _band(operand: Any, first: int, end: int) -> Any:
-    if isinstance(operand, np.ndarray):
+def _band(operand: Array | Csr, first: int, end: int) -> Array | Csr:
+    if not isinstance(operand, Csr):
         return operand[first:end]
-    starts, indices, values, width = operand
-    entries = slice(starts[first], starts[end])
-    return starts[first : end + 1] - starts[first], indices[entries], values[entries], width
+    starts = operand.starts[first : end + 1]
+    entries = slice(starts[0], starts[-1])
+    return Csr(
+        starts - starts[0], operand.indices[entries], operand.values[entries], operand.columns
+    )
 
 
-def _check_out(out: Array, shape: tuple[int, int], dtype: Any, *inputs: Rows) -> np.dtype[Any]:
+def type_of_scores(out: Any, dtype: Any) -> np.dtype[Any]:
+    """The type that `out` holds, with which `dtype` must agree."""
     if not isinstance(out, np.ndarray):
         raise TypeError(f"out must be a NumPy array, not {type(out).__name__}")
-    if out.shape != shape:
-        raise ValueError(f"out has shape {out.shape}, but the result has shape {shape}")
-    if not out.flags.writeable:
-        raise ValueError("out is read-only")
+    if isinstance(out, np.ma.MaskedArray):
+        raise TypeError("out is a masked array, whose mask would hide scores; pass out.data")
     own = result_type(out.dtype.newbyteorder("="), "the type of out")
     if dtype is not None and result_type(dtype) != own:
         raise ValueError(f"out holds {own}, but dtype is {np.dtype(dtype)}")
-    for rows in inputs:
-        if np.shares_memory(out, rows.data.data if rows.layout == "sparse" else rows.data):
+    return own
+
+
+def _check_out(out: Array, x: Rows, y: Rows) -> None:
+    if out.shape != (shape := (x.count, y.count)):
+        raise ValueError(f"out has shape {out.shape}, but the result has shape {shape}")
+    if not out.flags.writeable:
+        raise ValueError("out is read-only")
+    for rows in (x, y):
+        if np.shares_memory(out, rows.entries):
             raise ValueError(
                 f"out overlaps {rows.name}, which it would overwrite; pass a new array"
             )
-    return own

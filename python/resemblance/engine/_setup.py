@@ -1,39 +1,57 @@
-"""What a call settles before it scores: layout, plan and precision."""
+"""What is settled once for a measure and a kind of input: layout, plan and precision."""
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any, NamedTuple
+from collections.abc import Hashable
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
-from .._core import formula as compiled
-from .._inputs import place
-from .._jobs import Job
-from ._operands import Side
+from .._core import engine as compiled
+from ._operands import Recipe
 from ._plan import Plan
-from .formula import steps_in
-from .rows import FLOAT32, FLOAT64, Rows
-from .steps import Select, Weigh
+from .formula import needs_width
+from .rows import FLOAT32, FLOAT64, MOST_ROWS_OR_FEATURES, Rows
 
 if TYPE_CHECKING:
     from ._bare import BareMeasure
 
+Kept = TypeVar("Kept")
 
-class Setup(NamedTuple):
-    plan: Plan
-    # The type of the sums, and of the scores that are returned.
-    working: np.dtype[Any]
-    result: np.dtype[Any]
 
-    @property
-    def compiled(self) -> compiled.Plan:
-        return self.plan.exact if self.working == self.result else self.plan.rounded
+def remember(cache: dict[Hashable, Kept], key: Hashable, value: Kept, most: int = 64) -> Kept:
+    """Keep `value` in a cache that starts afresh when it is full."""
+    if len(cache) >= most:
+        cache.clear()
+    cache[key] = value
+    return value
 
-    def in_doubles(self) -> Setup:
-        return self._replace(working=FLOAT64)
 
-    def operands(self, rows: Rows, job: Job) -> list[Any]:
-        return Side(rows, self.plan, self.working, Job(job.threads)).operands()
+class Setup:
+    """`working` is the type of the sums, and `result` that of the scores that are returned."""
+
+    def __init__(
+        self,
+        plan: Plan,
+        layouts: tuple[str, str],
+        working: np.dtype[Any],
+        result: np.dtype[Any],
+        *,
+        is_careful: bool = False,
+    ) -> None:
+        self._plan, self._layouts = plan, layouts
+        self.working, self.result, self.rounds = working, result, working != result
+        self.compiled = plan.rounded if self.rounds else plan.exact
+        self.pack = compiled.FloatBase if working == FLOAT32 else compiled.DoubleBase
+        self.x, self.y = (Recipe(plan, layout, working, is_careful) for layout in layouts)
+        # With the width and the labels, it tells apart the ways in which one table may be packed.
+        self.packing = plan.layout, working.char, result.char, is_careful
+
+    @cached_property
+    def careful(self) -> Setup:
+        """For rows with extreme values: sums in float64, rescaled where the measure allows."""
+        return Setup(self._plan, self._layouts, FLOAT64, self.result, is_careful=True)
 
 
 def result_type(dtype: Any, name: str = "dtype") -> np.dtype[Any]:
@@ -42,65 +60,34 @@ def result_type(dtype: Any, name: str = "dtype") -> np.dtype[Any]:
     return chosen
 
 
-def _refuse_ambiguous_positions(measure: BareMeasure, x: Rows, y: Rows) -> None:
-    if x.columns is None or y.columns is None or x.columns.equals(y.columns):
-        return
-    labels = set(y.columns)
-    for step in steps_in(measure.expression) if labels == set(x.columns) else ():
-        if isinstance(step, Select | Weigh) and (
-            step.keys is None or any(isinstance(k, int) and k not in labels for k in step.keys)
-        ):
-            raise ValueError(
-                f"the measure picks or weighs columns by position, but {x.name} and {y.name} have "
-                "theirs in different orders; give it their names, or put both in one order"
-            )
-
-
 def set_up(measure: BareMeasure, x: Rows, y: Rows, dtype: Any) -> Setup:
-    """Also aligns the features of `x` with those of `y`."""
-    if not hasattr(measure, "_plans"):
+    """The setup for rows that are aligned."""
+    key = x.layout, y.layout, x.single, y.single, y.n_features, y.labels, dtype
+    try:
+        setups = measure._setups
+    except AttributeError:
         raise TypeError(
             f"measure is {measure!r}, but must be one from resemblance.measures, such as "
             "measures.cosine or measures.tversky(x_only=0.9, y_only=0.1)"
+        ) from None
+    return setups.get(key) or remember(setups, key, _new(measure, x, y, dtype))
+
+
+def _new(measure: BareMeasure, x: Rows, y: Rows, dtype: Any) -> Setup:
+    # Keys stand for the features that occur, and a plan for labels knows of no others.
+    is_open = y.keys and (y.n_features is None or y.labels is not None)
+    if is_open and needs_width(measure.expression):
+        raise ValueError(
+            f"{getattr(measure, 'name', 'the measure')} needs the number of features, which "
+            f"{y.name} does not give; pass a table with a column for each feature, or use a "
+            "measure that ignores what both rows lack, such as jaccard or cosine"
         )
-    layout = y.layout
-    if x is not y:
-        if measure._reads_labels:
-            _refuse_ambiguous_positions(measure, x, y)
-        x.align_with(y) if y.count or y.width else y.align_with(x)
-        if layout == "bits":
-            x.pack_if_binary()
-        if x.layout != y.layout:
-            layout = "sparse" if "sparse" in (x.layout, y.layout) else "dense"
-    plan = measure._plan(layout, y.width, x.columns if y.columns is None else y.columns)
-    if dtype is None:
-        result = FLOAT32 if x.single and y.single else FLOAT64
-    else:
-        result = result_type(dtype)
-    fits_floats = plan.fits_floats and (
-        plan.counts_only or all(r.single or r.layout == "bits" for r in (x, y))
-    )
-    return Setup(plan, result if fits_floats else FLOAT64, result)
-
-
-def range_error(error: compiled.OutOfRange, x: Rows, y: Rows) -> ValueError:
-    row, column, value, least, greatest = (
-        error.row,
-        error.column,
-        error.value,
-        error.least,
-        error.greatest,
-    )
-    pair = f"{place(x.name, [row], [x.index])} and {place(y.name, [column], [y.index])}"
-    allowed = f"[{least:g}, {greatest:g}]" if greatest < 1e30 else f"[{least:g}, inf)"
-    return ValueError(
-        f"the measure's formula reaches {value:g} for {pair}, where it must stay in {allowed}; "
-        "correct the formula or its kind=, or the worst or maximum that it was rescaled by"
-    )
-
-
-def as_result(scores: Any, setup: Setup) -> Any:
-    """Scores in the result's type, which they were rounded to already."""
-    if setup.working != setup.result and np.isinf(scores).any():
-        raise ValueError("a score is too large for float32; pass dtype='float64'")
-    return scores.astype(setup.result, copy=False)
+    layouts = x.layout, y.layout
+    layout = y.layout if x.layout == y.layout else "sparse" if "sparse" in layouts else "dense"
+    width = y.n_features if y.labels is None else len(y.labels)
+    width = MOST_ROWS_OR_FEATURES if width is None else width
+    plan = measure._plan(layout, width, y.labels)
+    default = FLOAT32 if x.single and y.single else FLOAT64
+    result = default if dtype is None else result_type(dtype)
+    rows_fit = plan.counts_only or all(rows.single or rows.layout == "bits" for rows in (x, y))
+    return Setup(plan, layouts, result if plan.fits_floats and rows_fit else FLOAT64, result)

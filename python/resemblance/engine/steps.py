@@ -7,8 +7,10 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from .._core.arrays import centred
 from .._core.formula import OutOfRange
 from .._inputs import Array
+from .._jobs import ONE_THREAD
 from .formula import Node, variable
 from .program import evaluate
 
@@ -220,16 +222,16 @@ class Precentre(Step):
 
     def apply(self, rows: Any) -> Any:
         if isinstance(rows, np.ndarray):
-            return rows - _mean(rows).astype(rows.dtype)
+            return centred(rows, ONE_THREAD)
         from scipy import sparse
 
         # Only a row that is more than half full can have a mean above its spread.
         full = 2 * np.diff(rows.indptr) > rows.shape[1]
         if not full.any():
             return rows
-        centred = sparse.csr_array(self.apply(rows[full].toarray()))
+        shifted = sparse.csr_array(self.apply(rows[full].toarray()))
         order = np.argsort(np.argsort(~full, kind="stable"))
-        return sparse.vstack([centred, rows[~full]], format="csr")[order].sorted_indices()
+        return sparse.vstack([shifted, rows[~full]], format="csr")[order].sorted_indices()
 
 
 # The steps below change no value; _views.py turns them into checks, weights and positions.

@@ -111,8 +111,12 @@ def bhattacharyya(X: Array, Y: Array) -> Array:
     return _quotient(np.sqrt(X) @ np.sqrt(Y).T, totals, X, Y)
 
 
+def centred(X: Array) -> Array:
+    return X - X.mean(axis=1, keepdims=True)
+
+
 def pearson(X: Array, Y: Array) -> Array:
-    scores = cosine(X - X.mean(axis=1, keepdims=True), Y - Y.mean(axis=1, keepdims=True))
+    scores = cosine(centred(X), centred(Y))
     return np.where((np.ptp(X, axis=1) == 0)[:, None] | (np.ptp(Y, axis=1) == 0), np.nan, scores)
 
 

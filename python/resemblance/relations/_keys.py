@@ -64,9 +64,9 @@ def extent(values: Array, job: Job) -> tuple[Any, Any]:
         return 0, 0
     stored = values.T if values.flags.f_contiguous else values
     if values.dtype.char in "fd" and stored.flags.c_contiguous:
-        least, greatest, _ = _core.arrays.survey(stored, part_of(job, 0, 0))
-        if least == least:
-            return least, greatest
+        found = _core.arrays.survey(stored, part_of(job, 0, 0))
+        if found.finite:
+            return found.least, found.greatest
     return values.min(), values.max()
 
 

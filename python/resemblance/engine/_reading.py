@@ -1,0 +1,144 @@
+"""Tells which kind of rows an argument holds, and hands it to the reader of that kind."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Set
+from itertools import repeat
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias
+
+import numpy as np
+
+from .._inputs import (
+    InputValueError,
+    Sparse,
+    as_frame,
+    as_series,
+    is_blank,
+    is_instance,
+    is_pandas,
+    is_sparse,
+    labelled,
+    place,
+    read_array,
+    row_labels,
+)
+from .._inputs.tokens import holds_tokens, is_text_list, read_tokens
+from ._bits import Bits, labelled_rows
+from ._rdkit import is_rdkit, read_rdkit
+
+if TYPE_CHECKING:
+    from ._bare import BareMeasure
+
+# What an argument is: a table, a single row, or either.
+Expected: TypeAlias = Literal["table", "row", "either"]
+
+
+def read_rows(
+    given: Any, name: str, measure: BareMeasure | None, expected: Expected
+) -> tuple[Any, Any, Any]:
+    """An array, a sparse matrix, `Bits` or `KeyedRows`; and the labels of rows and of columns."""
+    if is_sparse(given):
+        return given, None, None
+    if is_pandas(given):
+        if _is_sparse_frame(given):
+            return _sparse_frame(given), given.index, given.columns
+    elif isinstance(given, Bits):
+        return given, given.index, given.columns
+    elif _is_one_row(given):
+        if expected == "table":
+            other = f", or for columns pandas.DataFrame({name})" if isinstance(given, dict) else ""
+            raise ValueError(f"{name} is one row, but must be a list of rows; pass [{name}]{other}")
+        return _listed([given], name, None, measure)
+    else:
+        cells, index = _cells(given)
+        if any(map(_is_row, set(map(type, cells)))):
+            return _listed(cells, name, index, measure)
+    return _dense(given, name, measure)
+
+
+def _is_one_row(given: Any) -> bool:
+    if isinstance(given, Set | Mapping):
+        return not is_instance(given, "xarray", "Dataset")
+    return is_rdkit(type(given)) or is_text_list(given)
+
+
+def _is_row(kind: type) -> bool:
+    return is_rdkit(kind) or (hasattr(kind, "__len__") and not issubclass(kind, str | bytes))
+
+
+def _cells(given: Any) -> tuple[list[Any], Any]:
+    """The items of a list or of a column of objects, and their labels."""
+    if isinstance(given, list | tuple):
+        return list(given), None
+    if type(given) is np.ndarray:
+        return given.tolist() if given.ndim == 1 and given.dtype == object else [], None
+    if (column := as_series(given)) is not None and column.dtype.kind == "O":
+        return column.to_numpy().tolist(), row_labels(given, column)
+    return [], None
+
+
+def _listed(
+    rows: list[Any], name: str, index: Any, measure: BareMeasure | None
+) -> tuple[Any, Any, Any]:
+    """A list that holds rows, which may be of any kind."""
+    kinds = set(map(type, rows))
+    if not all(map(_is_row, kinds)):
+        at = next(i for i, row in enumerate(rows) if not _is_row(type(row)))
+        remedy = "drop it, or put an empty row there" if is_blank(rows[at]) else "put it in a list"
+        raise InputValueError(place(name, [at], [index]), f" is {rows[at]!r}, not a row; {remedy}")
+    if any(map(is_rdkit, kinds)):
+        return read_rdkit(rows, name, index), index, None
+    if holds_tokens(rows):
+        return (
+            read_tokens(rows, name, index, lambda keys: _unread(measure, len(keys), keys)),
+            index,
+            None,
+        )
+    if kinds <= {list, tuple} and len(set(map(len, rows))) > 1:
+        raise ValueError(
+            f"{name} has rows of different lengths; if they list ids, pass each as a Python set"
+        )
+    values, own_index, columns = _dense(rows, name, measure)
+    return values, own_index if index is None else index, columns
+
+
+def _unread(measure: Any, width: int, columns: Any) -> list[int]:
+    """The positions of the columns that the measure does not read."""
+    if not getattr(measure, "_column_steps", None):
+        return []
+    read = measure._plan("dense", width, None if columns is None else tuple(columns)).columns
+    return [] if read is None else np.setdiff1d(np.arange(width), read).tolist()
+
+
+def _dense(given: Any, name: str, measure: BareMeasure | None) -> tuple[Any, Any, Any]:
+    """Columns that the measure does not read need not hold numbers, and become zeros if not."""
+    picks = bool(getattr(measure, "_column_steps", None))
+    if picks and (frame := as_frame(given, name)) is not None:
+        # Column by column, which spares the numbers from becoming Python objects.
+        index, frame = row_labels(given, frame), frame.copy(deep=False)
+        if others := {at for at, dtype in enumerate(frame.dtypes) if dtype.kind not in "biuf"}:
+            for at in others.intersection(_unread(measure, frame.shape[1], frame.columns)):
+                frame.isetitem(at, np.zeros(len(frame), bool))
+        return read_array(frame, name).values, index, frame.columns
+    values, (index, columns) = labelled_rows(given, name, text=picks)
+    if values.dtype.kind not in "biuf":
+        cells = np.atleast_2d(values).astype(object)
+        cells[:, _unread(measure, cells.shape[1], columns)] = 0
+        values = read_array(labelled(cells, index, columns), name).values.reshape(values.shape)
+    return values, index, columns
+
+
+def _is_sparse_frame(frame: Any) -> bool:
+    fills = map(getattr, set(frame.dtypes), repeat("fill_value"), repeat(None))
+    return set(fills) == {0}
+
+
+def _sparse_frame(frame: Any) -> Sparse:
+    """pandas's own `to_coo` fails on booleans beside numbers."""
+    from scipy import sparse
+
+    columns = [column.array for _, column in frame.items()]
+    values = np.concatenate([column.sp_values for column in columns])
+    rows = np.concatenate([column.sp_index.to_int_index().indices for column in columns])
+    starts = np.cumsum([0, *(column.npoints for column in columns)])
+    return sparse.csc_array((values, rows, starts), frame.shape)
