@@ -201,3 +201,21 @@ def test_damaged_json_gives_a_mass_function_or_a_value_error(mass):
     for text in (b"\xff\xfe\x00", "[" * 10**5, "1" * 10**4):
         with pytest.raises(ValueError, match="not valid JSON"):
             Mass.from_json(text)
+
+
+@pytest.mark.parametrize("rule", ["pcr5", "pcr6", "pcr5_plus", "pcr6_plus", "pcr6_sequential"])
+@pytest.mark.parametrize("sets", [[1, 2, 4, 7], range(1, 8)])
+def test_small_shares_of_conflict_keep_their_digits(rule, sets, make):
+    frame = Frame(range(3))
+    for count in [2, 3, 4] * 5:
+        dense = np.zeros((count, 8))
+        for row in dense:
+            row[make.rng.choice(sets, 3, replace=False)] = 10.0 ** -make.rng.choice(
+                [0, 4, 17, 30], 3
+            )
+        sources = [Mass.from_dense(frame, row / row.sum()) for row in dense]
+        expected = reference.combine(list(map(exact, sources)), rule=rule, whole=7)
+        found = belief.combine(sources, rule=rule).to_dense()
+        np.testing.assert_allclose(
+            found, [float(expected.get(a, 0)) for a in range(8)], 2e-9, 1e-150
+        )

@@ -33,8 +33,8 @@ def distance_matrix(
         return core.distances(metric, left, right, job)
     except (PastLimit, MemoryError) as limit:
         raise TooLargeError(
-            f"metric={metric.name!r} is refused: {_reason(limit)}; compare their betp() "
-            "probabilities instead"
+            f"metric={metric.name!r} is refused: {_reason(limit)}; compare the arrays that "
+            "betp().of_regions gives instead"
         ) from None
 
 
