@@ -6,6 +6,7 @@ import pytest
 import resemblance as rs
 from measure_cases import in_layout
 from resemblance import measures as m
+from resemblance.reference import measures as ref
 
 SCALES = [1e-9, 1e-3, 0.3, 1, 40, 1e6]
 FUNCTIONS = {
@@ -25,9 +26,8 @@ FUNCTIONS = {
 
 
 def sums(rows, power):
-    x, y = rows[:, None], rows[None]
-    common = np.minimum(x, y) if power == 1 else x * y
-    return [part.sum(2) for part in (common, *(np.maximum(d, 0) ** power for d in (x - y, y - x)))]
+    common = ref.asm_parts(rows, rows, "bounded" if power == 1 else "vector")[0]
+    return common, ref.excess(rows, rows, power), ref.excess(rows, rows, power).T
 
 
 @pytest.mark.parametrize("layout", ["float64", "sparse"])

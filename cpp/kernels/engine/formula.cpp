@@ -27,7 +27,8 @@ struct Pass {
 
 template <class T>
 Failure first_outside(Slot<T> slot, Index count, double least, double greatest) {
-  constexpr T rounding = sizeof(T) == 4 ? 1e-5 : 1e-12;
+  // A score may carry the noise of its inputs, but the argument of a root has no known scale.
+  const T rounding = sizeof(T) == 4 ? 1e-5 : greatest <= 1 ? 1e-9 : 1e-12;
   const Vec<T> below = splat(static_cast<T>(least) - rounding);
   // Nothing is at least NaN, so a range without a top admits infinity itself.
   const Vec<T> above = splat<T>(

@@ -1,8 +1,13 @@
 from collections.abc import Sequence
 from enum import Enum
+from typing import type_check_only
 
 from resemblance._core import Job
 from resemblance._inputs import Array
+
+@type_check_only
+class _Bound(type):
+    """pybind11's metaclass."""
 
 class Op(Enum):
     copy = ...
@@ -35,6 +40,7 @@ class Op(Enum):
     clamp = ...
     checked = ...
     single = ...
+    __pybind11_native_enum__: object
 
 class FoldKind(Enum):
     dot = ...
@@ -44,6 +50,7 @@ class FoldKind(Enum):
     vector_parts = ...
     bounded_parts = ...
     fuzzy_parts = ...
+    __pybind11_native_enum__: object
 
 class OutOfRange(Exception):
     """At the pair (row, column), a formula reached a value outside [least, greatest]."""
@@ -56,17 +63,17 @@ class OutOfRange(Exception):
 
 def outputs(kind: FoldKind, power: float) -> int: ...
 
-class FoldCall:
+class FoldCall(metaclass=_Bound):
     def __init__(
         self, *, kind: FoldKind, power: float, left: int, right: int, squares: int | None
     ) -> None: ...
 
-class Instruction:
+class Instruction(metaclass=_Bound):
     def __init__(
         self, *, op: Op, target: int, arguments: Sequence[int], parameters: Sequence[float]
     ) -> None: ...
 
-class Program:
+class Program(metaclass=_Bound):
     def __init__(
         self,
         *,
@@ -77,7 +84,7 @@ class Program:
     ) -> None: ...
     def evaluate(self, leaves: Array, job: Job) -> Array: ...
 
-class Plan:
+class Plan(metaclass=_Bound):
     def __init__(
         self,
         *,

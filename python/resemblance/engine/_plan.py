@@ -194,6 +194,7 @@ class Plan:
         }
         first_total = min((at for (role, _), at in starts.items() if role == "x"), default=0)
         squares = {call: starts["x", dot] - first_total for call, dot in self._squares.items()}
+        numbers = {operand: i for i, operand in enumerate(self.operands)}
 
         def program(formula: Node) -> compiled.Program:
             return compile_program(Node("single", formula) if rounded else formula, slots, count)
@@ -203,8 +204,8 @@ class Plan:
                 compiled.FoldCall(
                     kind=call.kernel,
                     power=call.power,
-                    left=self.operands.index(call.left),
-                    right=self.operands.index(call.right),
+                    left=numbers[call.left],
+                    right=numbers[call.right],
                     squares=squares.get(call),
                 )
                 for call in dict.fromkeys(calls.values())

@@ -3,14 +3,14 @@
 from collections.abc import Iterable, Mapping
 from fractions import Fraction
 
-from .._inputs import one_of, real_number
+from .._inputs import Real, one_of, real_number
 from ..engine.formula import simple_fraction
 from ._combining import HOWS
 from ._measure import Measure, joined
 
 
 def aggregate(
-    measures: Iterable[Measure], *, how: str = "mean", weights: Iterable[float] | None = None
+    measures: Iterable[Measure], *, how: str = "mean", weights: Iterable[Real] | None = None
 ) -> Measure:
     """Combine measures of one kind (Batyrshin, proposition 14).
 
@@ -39,5 +39,6 @@ def aggregate(
     used = [part for part, w in zip(parts, values, strict=True) if w]
     # As fractions, so that the weights 0.1 and 0.3 become those of 1 and 3.
     fractions = [simple_fraction(w) or Fraction(w) for w in values if w]
-    shares = [float(w / max(fractions)) for w in fractions]
+    greatest = max(fractions)
+    shares = [float(w / greatest) for w in fractions]
     return joined(f"{name}, weights={values})", used, how, shares)

@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 
-from .._inputs import one_of, real_number
+from .._inputs import Real, one_of, real_number
 from ._aggregate import aggregate
 from ._laws import laws
 from ._measure import Measure
@@ -27,9 +27,9 @@ class ASM(Measure):
     def __init__(
         self,
         form: str,
-        common: float,
-        x_only: float,
-        y_only: float,
+        common: Real,
+        x_only: Real,
+        y_only: Real,
         *,
         difference: str = "bounded",
         name: str = "",
@@ -78,7 +78,7 @@ def _asm_laws(
     return known
 
 
-def crisp_asm(*, common: float, x_only: float, y_only: float) -> ASM:
+def crisp_asm(*, common: Real, x_only: Real, y_only: Real) -> ASM:
     """3p-ASM on sets.
 
     Parameters
@@ -90,7 +90,7 @@ def crisp_asm(*, common: float, x_only: float, y_only: float) -> ASM:
     return ASM("crisp", common, x_only, y_only)
 
 
-def fuzzy_asm(*, common: float, x_only: float, y_only: float, difference: str = "bounded") -> ASM:
+def fuzzy_asm(*, common: Real, x_only: Real, y_only: Real, difference: str = "bounded") -> ASM:
     """3p-ASM on non-negative rows, with C = Σ min(x, y) and the weights of `crisp_asm`.
 
     `difference` is "bounded", X = Σ max(x - y, 0), or "complement", X = Σ min(x, 1 - y), which
@@ -99,12 +99,12 @@ def fuzzy_asm(*, common: float, x_only: float, y_only: float, difference: str = 
     return ASM("fuzzy", common, x_only, y_only, difference=difference)
 
 
-def vector_asm(*, common: float, x_only: float, y_only: float) -> ASM:
+def vector_asm(*, common: Real, x_only: Real, y_only: Real) -> ASM:
     """3p-ASM on non-negative rows, with C = x·y, X = Σ max(x - y, 0)² and `crisp_asm`'s weights."""
     return ASM("vector", common, x_only, y_only)
 
 
-def tversky(*, x_only: float, y_only: float) -> ASM:
+def tversky(*, x_only: Real, y_only: Real) -> ASM:
     """Tversky's index: `crisp_asm` with `common` 1. RDKit calls the weights alpha and beta."""
     return ASM("crisp", 1, x_only, y_only, name=f"tversky(x_only={x_only}, y_only={y_only})")
 
@@ -112,10 +112,10 @@ def tversky(*, x_only: float, y_only: float) -> ASM:
 def bashon(
     groups: Iterable[Iterable[Hashable]] | Mapping[Hashable, Iterable[Hashable]],
     *,
-    common: float,
-    x_only: float,
-    y_only: float,
-    weights: Sequence[float] | None = None,
+    common: Real,
+    x_only: Real,
+    y_only: Real,
+    weights: Sequence[Real] | None = None,
 ) -> Measure:
     """Bashon's model: the weighted mean of a bounded `fuzzy_asm` on each group of columns.
 

@@ -1,14 +1,16 @@
 """Which laws a measure obeys on given rows."""
 
+from __future__ import annotations
+
 import itertools
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any, overload
 
 import numpy as np
 
 from .. import relations
-from .._inputs import Array
+from .._inputs import Array, Integer
 from .._machine import require_memory
 from ..engine import BareMeasure, paired, pairwise
 from ..engine import formula as f
@@ -19,6 +21,9 @@ from ._measure import Measure
 from ._negations import Negation
 from ._numeric import least_similarity
 from ._sums import rows, total
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 _ROUNDING = 1e-9
 _RUN = 1 << 20
@@ -58,13 +63,13 @@ def _require_room(rows: int, bytes_per_pair: int, what: str) -> None:
     )
 
 
-def _keys(measure: BareMeasure, X: Any, threads: int | None) -> Array:
+def _keys(measure: BareMeasure, X: Any, threads: Integer | None) -> Array:
     """Every pair's score, negated if need be so that higher is better."""
     scores = np.asarray(pairwise(X, measure=measure, dtype=np.float64, threads=threads))
     return -scores if measure.lower_is_better else scores
 
 
-def _with_negation(measure: BareMeasure, negation: Negation, X: Any) -> Any:
+def _with_negation(measure: BareMeasure, negation: Negation, X: Any) -> Array | pd.Series:
     """The score from each row to its own negation."""
     opposed = BareMeasure(f.preceded(measure.expression, negation.steps, "y"), measure.kind)
     return paired(X, X, measure=opposed, dtype=np.float64)
@@ -84,7 +89,9 @@ def _is_own_negation(negation: Negation, X: Any) -> Array:
 class Report(Mapping[str, Verdict]):
     """A `Verdict` for each property, worked out when it is first asked for."""
 
-    def __init__(self, measure: Measure, X: Any, negation: Negation | None, threads: int | None):
+    def __init__(
+        self, measure: Measure, X: Any, negation: Negation | None, threads: Integer | None
+    ):
         self._measure, self._X, self._negation, self._threads = measure, X, negation, threads
         _require_room(Rows(X, "X").count, _BYTES_PER_PAIR, "checking laws")
         self._keys = _keys(measure, X, threads)
@@ -166,6 +173,7 @@ class Report(Mapping[str, Verdict]):
         _require_room(len(self._keys), _BYTES_PER_PAIR_OF_TRIPLES, "checking monotony")
         surplus = BareMeasure(f.fold("surplus", *rows()), "distance")
         below = _keys(surplus, self._X, self._threads) == 0
+        # Composing finds, for each x and z, the costliest first or second step of a chain x, y, z.
         costs, far = np.nan_to_num(-self._keys, nan=-1e300), 1e300
         for order in (below, below.T):
             steps, links = np.where(order, costs, -far), np.where(order, far, -far)
@@ -208,7 +216,7 @@ class Report(Mapping[str, Verdict]):
 
 
 def check(
-    measure: Measure, X: Any, *, negation: Negation | None = None, threads: int | None = None
+    measure: Measure, X: Any, *, negation: Negation | None = None, threads: Integer | None = None
 ) -> Report:
     """Test a measure's laws on the rows `X`, with a counterexample for each that fails.
 
@@ -233,7 +241,9 @@ def check(
     return Report(measure, X, negation, threads)
 
 
-def same_order(first: Measure, second: Measure, X: Any, *, threads: int | None = None) -> Verdict:
+def same_order(
+    first: Measure, second: Measure, X: Any, *, threads: Integer | None = None
+) -> Verdict:
     """Whether two measures rank the pairs of rows in `X` alike, best first (section 8.1).
 
     A counterexample (x, y, u, v) names two pairs that they order differently.
@@ -278,7 +288,17 @@ def _ascending(values: Array, wanted: Array) -> Iterator[Array]:
             yield run
 
 
-def entropy(measure: Measure, X: Any, *, negation: Negation | None = None) -> Any:
+@overload
+def entropy(measure: Measure, X: Array, *, negation: Negation | None = None) -> Array: ...
+@overload
+def entropy(
+    measure: Measure, X: pd.DataFrame, *, negation: Negation | None = None
+) -> pd.Series: ...
+@overload
+def entropy(
+    measure: Measure, X: object, *, negation: Negation | None = None
+) -> Array | pd.Series: ...
+def entropy(measure: Measure, X: object, *, negation: Negation | None = None) -> Array | pd.Series:
     """How like its own negation each row is: S(x, N(x)) (section 11.2)."""
     _require_measure(measure)
     measure._require_kind("entropy", "similarity")

@@ -1,7 +1,7 @@
 """Aggregation functions, as formulas."""
 
-from collections.abc import Sequence
-from functools import reduce
+from collections.abc import Callable, Sequence
+from functools import partial
 from operator import add, mul
 
 from ..engine.formula import Node, constant
@@ -17,21 +17,26 @@ def require_meaning(how: str, kind: str) -> None:
         )
 
 
+def _in_pairs(join: Callable[[Node, Node], Node], parts: Sequence[Node]) -> Node:
+    """A balanced tree, which stays shallow enough to compare and to pickle."""
+    if len(parts) == 1:
+        return parts[0]
+    half = (len(parts) + 1) // 2
+    return join(_in_pairs(join, parts[:half]), _in_pairs(join, parts[half:]))
+
+
 def combined(parts: Sequence[Node], how: str, weights: Sequence[float] | None = None) -> Node:
     if how in ("min", "max"):
-        return reduce(lambda a, b: Node(f"{how}imum", a, b), parts)
+        return _in_pairs(partial(Node, f"{how}imum"), parts)
     if how == "product":
-        return reduce(mul, parts)
+        return _in_pairs(mul, parts)
+    if weights is None and how == "mean":
+        return _in_pairs(add, parts) / len(parts)
     if weights is None:
-        return (
-            reduce(add, parts) / len(parts)
-            if how == "mean"
-            else reduce(mul, parts) ** (1 / len(parts))
-        )
+        return _in_pairs(mul, parts) ** (1 / len(parts))
+    weighted, whole = zip(parts, weights, strict=True), sum(weights)
     if how == "geometric":
-        return reduce(
-            mul, (part ** (w / sum(weights)) for part, w in zip(parts, weights, strict=True))
-        )
+        return _in_pairs(mul, [part ** (w / whole) for part, w in weighted])
     # The divisor is summed as the scores are, so that scores of 1 give exactly 1.
-    weighted = (w * part for part, w in zip(parts, weights, strict=True))
-    return reduce(add, weighted) / reduce(add, map(constant, weights))
+    divisor = _in_pairs(add, [constant(w) for w in weights])
+    return _in_pairs(add, [w * part for part, w in weighted]) / divisor

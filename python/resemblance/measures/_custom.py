@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
 
-from .._inputs import Array, one_of, real_number
+from .._inputs import Array, Real, one_of, real_number
 from ..engine import KINDS
 from ..engine import formula as f
 from ..engine.formula import Node, Row, fold
@@ -49,6 +49,8 @@ _SCORES = {
     ),
     "correlation": _Scores(least=-1, greatest=1, best=1, undefined=0),
 }
+# The order of (common, x alone, y alone, neither) when the two rows change places.
+_FROM_Y_TO_X = [0, 2, 1, 3]
 _COUNTS = (0.0, 1.0, 2.0, 3.0, 7.0, 20.0, 101.0, 5000.0)
 
 
@@ -80,10 +82,10 @@ def _refuted(formula: Node, arity: int, kind: str) -> dict[str, bool]:
     score = partial(evaluate, _resolved(unchecked, gap, kind))
     tables = np.array(list(itertools.product(_COUNTS, repeat=arity))).T
     scores = score(tables)
-    holds = {"symmetric": _alike(scores, score(tables[[0, 2, 1, 3][:arity]]))}
+    holds = {"symmetric": _alike(scores, score(tables[_FROM_Y_TO_X[:arity]]))}
     if arity == 4:
         a, b, c, d = tables
-        holds["cosymmetric"] = _alike(scores, score(tables[::-1]))
+        holds["cosymmetric"] = _alike(scores, score(np.array([d, c, b, a])))
         if kind in ("similarity", "dissimilarity"):
             opposed = scores[(a + d == 0) & (b * c > 0)]
             holds["consistent"] = _alike(opposed, np.array(1 - _SCORES[kind].best))
@@ -91,8 +93,8 @@ def _refuted(formula: Node, arity: int, kind: str) -> dict[str, bool]:
 
 
 def _is_symmetric(formula: Node, arity: int) -> bool:
-    """Whether variables 1 and 2 may be exchanged. Rounding could tip a comparison, so none may."""
-    exchanged = f.substitute(formula, [f.variable(i) for i in (0, 2, 1, 3)[:arity]])
+    """Whether algebra proves it. Rounding could tip a comparison, so the formula may have none."""
+    exchanged = f.substitute(formula, [f.variable(i) for i in _FROM_Y_TO_X[:arity]])
     expand = Expander()
     return not _ops(formula) & {"less", "equal", "where"} and expand(formula) == expand(exchanged)
 
@@ -179,7 +181,7 @@ class SymbolicRow:
         """Σ min(x, y), of non-negative rows."""
         return Term(fold("minimum", self._row.then(NON_NEGATIVE), other._row.then(NON_NEGATIVE)))
 
-    def gaps(self, other: SymbolicRow, p: float = 1) -> Term:
+    def gaps(self, other: SymbolicRow, p: Real = 1) -> Term:
         """Σ |x - y|^p."""
         power = real_number(p, "p", least=1, most=HIGHEST_POWER)
         return Term(fold("gap", self._row, other._row, power))
@@ -236,7 +238,7 @@ def from_sums(
     if not any(node.op == "sum" for node in nodes):
         raise ValueError("the formula takes no sum of the rows")
     # A dot product that is taken anyway tells equal rows, since it then equals both totals.
-    gap = abs_gap = fold("gap", x, y, 1)
-    if dot in nodes and abs_gap not in nodes:
+    gap = fold("gap", x, y, 1)
+    if dot in nodes and gap not in nodes:
         gap = Node("abs", squares(x) - dot) + Node("abs", squares(y) - dot)
     return Measure("from_sums(...)", _finished(formula, gap, kind), kind, {}, opposite)

@@ -9,17 +9,23 @@ from typing import TypeAlias
 
 Laws: TypeAlias = Mapping[str, bool]
 
+_OF_TRIPLES = (
+    "min_transitive",
+    "product_transitive",
+    "lukasiewicz_transitive",
+    "triangle",
+    "ultrametric",
+)
 PROPERTIES = (
     *("symmetric", "reflexive", "strictly_reflexive", "normal", "consistent", "cosymmetric"),
-    *("monotone", "min_transitive", "product_transitive", "lukasiewicz_transitive"),
-    *("triangle", "ultrametric"),
+    *("monotone", *_OF_TRIPLES),
 )
 NEGATION = frozenset({"consistent", "cosymmetric"})
 # Kept by any strictly increasing map of [0, 1] onto itself (propositions 9 and 10).
 ORDINAL = NEGATION | {
     *("reflexive", "strictly_reflexive", "normal", "monotone", "min_transitive", "ultrametric")
 }
-TRANSITIVITY = frozenset(PROPERTIES[7:])
+TRANSITIVITY = frozenset(_OF_TRIPLES)
 # Kept when rows are transformed first (proposition 1).
 UNIVERSAL = TRANSITIVITY | {"reflexive"}
 
@@ -46,6 +52,7 @@ def completed(known: Laws, kind: str) -> dict[str, bool]:
     """`known` with all that follows from it, in the usual order."""
     rules = _IMPLIES if kind == "distance" else _IMPLIES + _IMPLIES_IF_BOUNDED
     result = dict(known)
+    # No chain of implications is longer than this.
     for _ in range(4):
         for premise, conclusion in rules:
             if result.get(premise):

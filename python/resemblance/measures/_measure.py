@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from .._inputs import is_pandas, one_of, plain, real_number
+from .._inputs import Real, as_series, one_of, plain, real_number, row_labels
 from ..engine import BareMeasure, steps
 from ..engine import formula as f
 from ..engine.formula import Node
@@ -81,8 +81,9 @@ class Measure(BareMeasure):
         return f"<{self.name}: {self.kind} {self.formula}; properties: {holds}>"
 
     def __eq__(self, other: object) -> bool:
-        same_kind = isinstance(other, Measure) and self.kind == other.kind
-        return same_kind and self.expression == other.expression  # type: ignore[attr-defined]
+        if not isinstance(other, Measure):
+            return NotImplemented
+        return self.kind == other.kind and self.expression == other.expression
 
     def __hash__(self) -> int:
         return hash(self.expression)
@@ -121,7 +122,7 @@ class Measure(BareMeasure):
         kind = _COMPLEMENTS.get(self.kind, "distance")
         return self._derived(".complement()", 1 - self.expression, laws, kind)
 
-    def __pow__(self, exponent: float) -> Measure:
+    def __pow__(self, exponent: Real) -> Measure:
         self._require_kind("a power", "similarity", "dissimilarity", "distance")
         exponent = real_number(exponent, "the exponent", above=0)
         laws = _laws.kept(self._laws, _laws.ORDINAL)
@@ -153,7 +154,7 @@ class Measure(BareMeasure):
             laws = _laws.holding([self._laws], {"reflexive", "normal", *_laws.NEGATION})
         return self._derived(".remapped(...)", mapped, laws)
 
-    def rescaled(self, worst: float) -> Measure:
+    def rescaled(self, worst: Real) -> Measure:
         """Stretch the scores so that `worst`, the worst that occurs, becomes the kind's worst.
 
         A similarity becomes (s - worst) / (1 - worst), which is 0-normal; a dissimilarity or a
@@ -162,7 +163,7 @@ class Measure(BareMeasure):
         self._require_kind("rescaling", "similarity", "dissimilarity", "distance")
         if self.lower_is_better:
             score = self.expression / real_number(worst, "worst", above=0)
-        elif real_number(worst, "worst", least=0) < 1:
+        elif (worst := real_number(worst, "worst", least=0)) < 1:
             score = (self.expression - worst) / (1 - f.constant(worst))
         else:
             raise ValueError(f"worst is {worst!r}, but must be below 1")
@@ -172,7 +173,7 @@ class Measure(BareMeasure):
         kind = "dissimilarity" if self.lower_is_better else "similarity"
         return self._derived(f".rescaled({worst:g})", checked(score, 0, 1), laws, kind)
 
-    def to_similarity(self, how: str | None = None, *, maximum: float | None = None) -> Measure:
+    def to_similarity(self, how: str | None = None, *, maximum: Real | None = None) -> Measure:
         """The similarity that orders pairs as this measure does.
 
         A dissimilarity gives 1 - d and a correlation (1 + s) / 2. For a distance, `how` is
@@ -216,7 +217,9 @@ class Measure(BareMeasure):
         return self._on_rows(call, (step,), keeps)
 
     def on(self, columns: Iterable[Hashable]) -> Measure:
-        """The measure on some columns only: labels of a DataFrame, or else positions."""
+        """The measure on some columns only: labels of a table, or else positions."""
+        if (series := as_series(columns)) is not None:
+            columns = series.tolist()
         several = isinstance(columns, Iterable) and not isinstance(columns, str)
         keys = tuple(map(plain, columns if several else [columns]))
         if not keys or any(isinstance(key, bool | slice | list) for key in keys):
@@ -224,7 +227,7 @@ class Measure(BareMeasure):
         shown = repr(list(keys)) if len(keys) <= 6 else "..."
         return self._on_columns(f".on({shown})", steps.Select(keys), every=False)
 
-    def weighted(self, weights: Iterable[float] | Mapping[Hashable, float]) -> Measure:
+    def weighted(self, weights: Iterable[Real] | Mapping[Any, Real]) -> Measure:
         """Each feature's term in every sum times its weight, so that 2 counts it twice.
 
         `weights` has one for each column, or maps some columns to theirs and leaves the rest at 1.
@@ -233,10 +236,13 @@ class Measure(BareMeasure):
             raise ValueError(
                 f"{self.name} normalises rows without regard to weights; scale the columns instead"
             )
-        if not isinstance(weights, Iterable):
+        named = isinstance(weights, Mapping)
+        if (series := as_series(weights)) is not None:
+            named, items = row_labels(weights, series) is not None, list(series.items())
+        elif isinstance(weights, Iterable):
+            items = list(weights.items() if isinstance(weights, Mapping) else enumerate(weights))
+        else:
             raise TypeError(f"weights is {weights!r}, but must hold a number for each column")
-        named = isinstance(weights, Mapping) or is_pandas(weights, "Series")
-        items = list(weights.items() if named else enumerate(weights))  # type: ignore[union-attr]
         values = tuple(real_number(w, f"weights[{key!r}]", least=0) for key, w in items)
         if not (named or any(values)):
             raise ValueError("weights must include one above 0")
@@ -249,7 +255,7 @@ class Measure(BareMeasure):
         result.negation = None
         return result
 
-    def normalized(self, p: float = 2, *, about: str | None = None) -> Measure:
+    def normalized(self, p: Real = 2, *, about: str | None = None) -> Measure:
         """The measure on rows scaled to a p-norm of 1. Rows of zeros stay as they are.
 
         `about` first subtracts each row's "mean", "median", "min" or "max".
@@ -302,13 +308,13 @@ class Measure(BareMeasure):
         """
         self._require_kind("a correlation", *_COMPLEMENTS)
         own, chosen = self._under(negation)
-        if own._laws.get("cosymmetric") is False:
-            raise ValueError(f"{self.name} is not co-symmetric; call .cosymmetrize() first")
         if own._laws.get("consistent") is False:
             raise ValueError(
                 f"{self.name} is not consistent: it finds some rows like their own negation, "
                 "which .cosymmetrize() does not cure"
             )
+        if own._laws.get("cosymmetric") is False:
+            raise ValueError(f"{self.name} is not co-symmetric; call .cosymmetrize() first")
         score = own.expression
         opposed = f.preceded(score, chosen.steps, "y")
         if own._laws.get("cosymmetric") and own._laws.get("symmetric"):

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from .._inputs import Array, numeric_array, real_number, refuse_cells
+from .._inputs import Array, Real, numeric_array, real_number, refuse_cells, rounding_noise
 from ..engine.formula import clamp, substitute
 from ..engine.steps import Map, Reflect, Require, Step
 from ._tracing import trace_variables, values_of
@@ -25,9 +25,11 @@ class Negation:
         return self.domain, self.transform
 
     def __call__(self, X: Any) -> Array:
-        values, domain = numeric_array(X, "X").astype(np.float64), self.domain
-        inside = np.isfinite(values) & (values >= domain.least) & (values <= domain.greatest)
-        refuse_cells(~inside, values, "X", domain.why)
+        given, least, greatest = numeric_array(X, "X"), self.domain.least, self.domain.greatest
+        noise = rounding_noise(given.dtype) * (greatest - least) if greatest < np.inf else 0
+        values = given.astype(np.float64).clip(least, greatest)
+        with np.errstate(invalid="ignore"):
+            refuse_cells(~(np.abs(values - given) <= noise), given, "X", self.domain.why)
         return self.transform.function(values)
 
 
@@ -43,7 +45,7 @@ opposite = Negation("opposite", Require(), Reflect(0.0))
 """x -> -x: the default of measures on signed rows."""
 
 
-def reversed_scale(lowest: float, highest: float) -> Negation:
+def reversed_scale(lowest: Real, highest: Real) -> Negation:
     """x -> lowest + highest - x, on a rating scale."""
     lowest = real_number(lowest, "lowest")
     highest = real_number(highest, "highest", above=lowest)

@@ -2,7 +2,7 @@
 
 import math
 
-from .._inputs import one_of, real_number
+from .._inputs import Real, one_of, real_number
 from ..engine import formula as f
 from ..engine.formula import Node, Row, fold
 from ..engine.steps import Centre, Map, Normalize, Precentre, Rescale, Step
@@ -84,10 +84,9 @@ pearson = Measure(
 """Pearson's correlation. With a constant row it is NaN, which ranks last."""
 
 
-def minkowski(p: float) -> Measure:
+def minkowski(p: Real) -> Measure:
     """The distance (Σ |x - y|^p)^(1/p), for p from 1 to 32, or the largest gap for infinite p."""
-    if p != math.inf:
-        p = real_number(p, "p", least=1, most=HIGHEST_POWER)
+    p = math.inf if p == math.inf else real_number(p, "p", least=1, most=HIGHEST_POWER)
     gaps = fold("gap", *rows(), p)
     name = {1.0: "manhattan", 2.0: "euclidean"}.get(p, f"minkowski({p:g})")
     known = laws("strictly_reflexive cosymmetric monotone triangle", "ultrametric")
@@ -119,7 +118,7 @@ def _between_units(
 
 
 def normalized_minkowski(
-    p: float = 2, *, about: str | None = None, root: bool = True, nonnegative: bool = False
+    p: Real = 2, *, about: str | None = None, root: bool = True, nonnegative: bool = False
 ) -> Measure:
     """The dissimilarity of rows scaled to a p-norm of 1 (Batyrshin, eq. 11-18).
 
@@ -145,7 +144,7 @@ def normalized_minkowski(
     )
 
 
-def hellinger(p: float = 2, *, root: bool = True) -> Measure:
+def hellinger(p: Real = 2, *, root: bool = True) -> Measure:
     """(Σ |x^(1/p) - y^(1/p)|^p / 2)^(1/p) of rows scaled to sum to 1 (Batyrshin, eq. 19-20).
 
     With `root=False` and p = 2 it is the complement of `bhattacharyya`.

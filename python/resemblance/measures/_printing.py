@@ -21,8 +21,11 @@ def _row(row: Row) -> str:
     text = row.side
     for step in row.view:
         if isinstance(step, s.Reflect):
-            twice = text.startswith(prefix := f"({step.about:g} - " if step.about else "(-")
-            text = text[len(prefix) : -1] if twice and text[-1] == ")" else f"{prefix}{text})"
+            opening = f"({step.about:g} - " if step.about else "(-"
+            if text.startswith(opening) and text.endswith(")"):
+                text = text[len(opening) : -1]  # Two reflections cancel.
+            else:
+                text = f"{opening}{text})"
         elif isinstance(step, s.Map):
             text = _bracketed(_described(step.formula, text), _ATOM)
         elif isinstance(step, s.Select):
@@ -67,9 +70,9 @@ def _describe(node: Node, args: list[tuple[str, int]], variable: str) -> tuple[s
         return args[node.params[0]]
     if op in _INFIX:
         sign, level = _INFIX[op]
-        return _bracketed(args[0], level) + sign + _bracketed(
-            args[1], level + (op == "subtract")
-        ), level
+        # In a - (b + c) the right side needs brackets that a + (b + c) does not.
+        right = _bracketed(args[1], _PRODUCT if op == "subtract" else level)
+        return f"{_bracketed(args[0], level)}{sign}{right}", level
     if op == "divide":
         return f"{_bracketed(args[0], _PRODUCT)} / {_bracketed(args[1], _ATOM)}", _PRODUCT
     if op == "power":

@@ -1,6 +1,6 @@
 """Measures on the 2x2 table: a features in both rows, b in x alone, c in y alone, d in neither."""
 
-from .._inputs import real_number
+from .._inputs import Real, real_number
 from ..engine.formula import Node, fold, width
 from ._asm import ASM
 from ._laws import laws
@@ -19,34 +19,34 @@ def _similarity(name: str, score: Node, known: dict[str, bool]) -> Measure:
     return Measure(name, score, "similarity", known, one_minus)
 
 
-def _family(name: str, matches: Node, theta: float, cosymmetric: bool) -> Measure:
+def _family(name: str, matches: Node, theta: Real, cosymmetric: bool) -> Measure:
     theta = real_number(theta, "theta", above=0)
     known = _USUAL | {"cosymmetric": cosymmetric, "lukasiewicz_transitive": theta >= 1}
     return _similarity(name, ratio(Parts(matches, b, c), 1, theta, theta), known)
 
 
-def t_theta(theta: float) -> Measure:
+def t_theta(theta: Real) -> Measure:
     """Gower and Legendre's a / (a + θ(b + c)): `jaccard` at 1, `dice` at 1/2."""
     return _family(f"t_theta({theta})", a, theta, False)
 
 
-def s_theta(theta: float) -> Measure:
+def s_theta(theta: Real) -> Measure:
     """Gower and Legendre's (a + d) / (a + d + θ(b + c)): `simple_matching` at 1."""
     return _family(f"s_theta({theta})", a + d, theta, True)
 
 
-def d_theta(theta: float) -> Measure:
+def d_theta(theta: Real) -> Measure:
     """d / (d + θ(b + c)), which counts shared absences alone: `negative_matching` at 1."""
     return _family(f"d_theta({theta})", d, theta, False)
 
 
-def a_pd(p: float, theta: float) -> Measure:
+def a_pd(p: Real, theta: Real) -> Measure:
     """(a + pd) / (a + pd + θ(b + c)), for p from 0 (`t_theta`) to 1 (`s_theta`)."""
     p = real_number(p, "p", least=0, most=1)
     return _family(f"a_pd({p:g}, {theta})", a + p * d if p else a, theta, p == 1)
 
 
-def de_baets(k1: float, k2: float, k3: float, k4: float) -> Measure:
+def de_baets(k1: Real, k2: Real, k3: Real, k4: Real) -> Measure:
     """De Baets's (k1·a + k2·d + k4(b + c)) / (k1·a + k2·d + k3(b + c)), with k3 > k4."""
     k1, k2, k4 = (real_number(k, name, least=0) for k, name in ((k1, "k1"), (k2, "k2"), (k4, "k4")))
     k3 = real_number(k3, "k3", above=k4)

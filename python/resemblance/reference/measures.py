@@ -55,15 +55,18 @@ def de_baets(X: Array, Y: Array, k1: float, k2: float, k3: float, k4: float) -> 
     return _quotient(k1 * a + k2 * d + k4 * (b + c), k1 * a + k2 * d + k3 * (b + c), X, Y)
 
 
+def excess(X: Array, Y: Array, power: int) -> Array:
+    """Σ max(x - y, 0)^power."""
+    return _sum_over_features(lambda x, y: np.maximum(x - y, 0) ** power, X, Y)
+
+
 def asm_parts(X: Array, Y: Array, form: str) -> tuple[Array, Array, Array]:
     """(C, X, Y) of the "crisp", "bounded", "complement" or "vector" 3p-ASM."""
     if form == "crisp":
         return table(X, Y)[:3]
     if form == "vector":
-        x_only = _sum_over_features(lambda x, y: np.maximum(x - y, 0) ** 2, X, Y)
-        y_only = (
-            x_only.T if X is Y else _sum_over_features(lambda x, y: np.maximum(y - x, 0) ** 2, X, Y)
-        )
+        x_only = excess(X, Y, 2)
+        y_only = (x_only if X is Y else excess(Y, X, 2)).T
         return X @ Y.T, x_only, y_only
     common = _sum_over_features(np.minimum, X, Y)
     if form == "bounded":
