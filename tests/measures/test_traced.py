@@ -1,5 +1,7 @@
 """A traced formula gives what its function gives on arrays, and claims only the laws it proves."""
 
+import itertools
+
 import numpy as np
 import pytest
 
@@ -94,3 +96,25 @@ def test_an_inverse_must_be_the_true_one():
     with pytest.raises(ValueError, match="inverse must undo"):
         m.generated_negation(np.square, lambda v: v**0.501)
     assert m.generated_negation(lambda v: v**8, lambda v: v**0.125)([1, 0]).tolist() == [0, 1]
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda a, b, c, d: 1 / (1 + b / a + c / a),
+        lambda a, b, c, d: np.sqrt(a / b) * (1 - c) ** 2,
+        lambda a, b, c, d: 0 * (a / b) + d / 9,
+        lambda a, b, c, d: a / np.sqrt((a + b) * (a + c)),
+        lambda a, b, c, d: 0 / b + d / 9,
+        lambda a, b, c, d: np.maximum(a / (b - c), d / (c - a)) / 7 - 0.25,
+        lambda a, b, c, d: abs(1 / b - 1 / c) / (1 + d),
+    ],
+)
+def test_fractions_of_counts_treat_division_by_zero_as_arrays_do(function):
+    rows = np.array(list(itertools.product([0, 1], repeat=5)))
+    a, b, c, d = ref.table(rows, rows)
+    with np.errstate(all="ignore"):
+        expected = np.clip(function(a, b, c, d), -1, 1)
+    measure = m.from_table(lambda *table: np.clip(function(*table), -1, 1), kind="correlation")
+    found = rs.pairwise(rows, measure=measure)
+    np.testing.assert_allclose(found, np.where(np.isnan(expected), b + c == 0, expected), atol=1e-15)

@@ -140,9 +140,11 @@ def _sum(u: _Value, v: _Value) -> _Value:
     return _Value(top, bottom, unit, u.offset + v.offset, u.positive_bottom and v.positive_bottom)
 
 
-def _product(u: _Value, v: _Value) -> _Value:
+def _product(u: _Value, v: _Value) -> _Value | None:
     if _ZERO in (u.top, v.top):
-        return v.times(u.offset) if u.top == _ZERO else u.times(v.offset)
+        number, other = (u.offset, v) if u.top == _ZERO else (v.offset, u)
+        # 0 times what may be infinite is not 0.
+        return other.times(number) if number or other.positive_bottom else None
     unit, (m, n, both) = _factored(u.scale * v.offset, v.scale * u.offset, u.scale * v.scale)
     top = _mixed(1, _mixed(m, u.top * v.bottom, n, v.top * u.bottom), both, u.top * v.top)
     positive = u.positive_bottom and v.positive_bottom
@@ -170,11 +172,18 @@ def _root(u: _Value) -> tuple[Node, _Value]:
     """A root that is no fraction depends on the value of `u` alone, so that ties stay ties."""
     top, bottom = u.as_quotient()
     size = max(top.size, bottom.size)
+    if bottom == _ONE:
+        rounded = Node("sqrt", top.node)
+        return rounded, _Value(_Whole(rounded, size))
     rounded = Node("fraction_root", top.node, bottom.node)
     whole = Node("whole_root", top.node, bottom.node)
     exact = _Value(_Whole(whole, size), _Whole(Node("abs", bottom.node), size))
     value = _choice(whole, exact, _Value(_Whole(rounded, size)))
-    if u.offset == 1 and u.positive_bottom:
+    if not u.positive_bottom:
+        # Infinity is 1/0, since a top must be finite.
+        infinite = _Value(_Whole(clamp(rounded, 0, 1), 1), _ZERO, positive_bottom=False)
+        value = _choice(bottom.node, value, infinite)
+    elif u.offset == 1:
         # The root of a complement keeps its offset.
         value = _choice(is_zero(u.top.node), _number(Fraction(1)), value)
         rounded = where(u.top.node, rounded, 1)

@@ -1,7 +1,7 @@
 """A formula's sums, rewritten as the folds that the kernels have for one layout.
 
 Bit rows and sparse rows cannot hold a complement, so a sum over one is put together from sums over
-the rows themselves. Only exact counts are ever subtracted.
+the rows themselves.
 """
 
 import math

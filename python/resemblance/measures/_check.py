@@ -28,7 +28,7 @@ if TYPE_CHECKING:
 _ROUNDING = 1e-9
 _RUN = 1 << 20
 # The most that a law of two rows, and one of three, holds at a time.
-_BYTES_PER_PAIR, _BYTES_PER_PAIR_OF_TRIPLES = 40, 96
+_BYTES_PER_PAIR, _BYTES_PER_PAIR_OF_TRIPLES = 36, 72
 
 
 @dataclass(frozen=True)
@@ -290,10 +290,6 @@ def _ascending(values: Array, wanted: Array) -> Iterator[Array]:
 
 @overload
 def entropy(measure: Measure, X: Array, *, negation: Negation | None = None) -> Array: ...
-@overload
-def entropy(
-    measure: Measure, X: pd.DataFrame, *, negation: Negation | None = None
-) -> pd.Series: ...
 @overload
 def entropy(
     measure: Measure, X: object, *, negation: Negation | None = None

@@ -217,7 +217,8 @@ def _without_cancellation(formula: Node) -> Node:
     for node in f.walk(formula):
         done[node] = Node(node.op, *(done[arg] for arg in node.args), params=node.params)
         for difference, direct in known if node.op in ("add", "subtract") else ():
-            if (own := expand(node)).keys() == difference.keys():
+            own = {atoms: factor for atoms, factor in expand(node).items() if factor}
+            if own.keys() == difference.keys():
                 factor = next(own[atoms] / difference[atoms] for atoms in own)
                 if own == scaled(difference, factor):
                     done[node] = float(factor) * direct

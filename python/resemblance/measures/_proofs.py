@@ -66,7 +66,8 @@ def _collected(terms: list[tuple[tuple[int, ...], Fraction]]) -> Polynomial:
     sums: Polynomial = defaultdict(Fraction)
     for atoms, coefficient in terms:
         sums[atoms] += coefficient
-    return {atoms: coefficient for atoms, coefficient in sums.items() if coefficient}
+    # Terms that cancel are kept, since 0 times a quotient may still be 0/0.
+    return dict(sums)
 
 
 def _product(first: Polynomial, second: Polynomial) -> Polynomial:
