@@ -126,3 +126,19 @@ def test_the_remedy_that_an_error_names_works(refused, remedy, mended):
 def test_a_remedy_that_would_not_work_is_not_named():
     with pytest.raises(ValueError, match="not consistent"):
         m.fuzzy_dice.correlation()
+
+
+def test_laws_are_checked_on_the_columns_that_a_measure_reads():
+    table = pd.DataFrame({"x": [0.1, 0.5, 0.9], "y": [1, 0.2, 0], "note": ["u", "v", "w"]})
+    measure = m.fuzzy_dice.on(["x", "y"])
+    report = m.check(measure, table)
+    assert report["symmetric"] and report["cosymmetric"].holds is False
+    assert "'note'" in report["monotone"].reason
+    assert m.same_order(measure, m.fuzzy_jaccard.on(["x", "y"]), table)
+    assert m.entropy(measure, table).tolist() == m.entropy(m.fuzzy_dice, table[["x", "y"]]).tolist()
+
+
+def test_laws_are_checked_on_tokens():
+    report = m.check(m.dice, [{"a"}, {"a", "b"}, {"b"}])
+    assert report["monotone"] and report["strictly_reflexive"] and not report["triangle"]
+    assert report["cosymmetric"].holds is None and report["consistent"].holds is None

@@ -117,4 +117,6 @@ def test_fractions_of_counts_treat_division_by_zero_as_arrays_do(function):
         expected = np.clip(function(a, b, c, d), -1, 1)
     measure = m.from_table(lambda *table: np.clip(function(*table), -1, 1), kind="correlation")
     found = rs.pairwise(rows, measure=measure)
-    np.testing.assert_allclose(found, np.where(np.isnan(expected), b + c == 0, expected), atol=1e-15)
+    np.testing.assert_allclose(
+        found, np.where(np.isnan(expected), b + c == 0, expected), atol=1e-15
+    )

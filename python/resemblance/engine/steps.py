@@ -9,19 +9,10 @@ import numpy as np
 
 from .._core.arrays import centred
 from .._core.formula import OutOfRange
-from .._inputs import Array
+from .._inputs import Array, per_entry, with_values
 from .._jobs import ONE_THREAD
 from .formula import Node, variable
 from .program import evaluate
-
-
-def with_entries(rows: Any, values: Array) -> Any:
-    """Sparse rows of the same shape and pattern with other values."""
-    return type(rows)((values, rows.indices, rows.indptr), shape=rows.shape)
-
-
-def _per_entry(rows: Any, values: Array) -> Array:
-    return np.repeat(values, np.diff(rows.indptr))
 
 
 def _reduce_entries(rows: Any, ufunc: np.ufunc, values: Array) -> Array:
@@ -42,7 +33,7 @@ def _scaled_to_unit_peak(rows: Any) -> Any:
     if isinstance(rows, np.ndarray):
         return np.ldexp(rows, -np.frexp(np.abs(rows).max(axis=1, initial=0))[1][:, None])
     exponents = np.frexp(_reduce_entries(rows, np.maximum, np.abs(rows.data)))[1]
-    return with_entries(rows, np.ldexp(rows.data, -_per_entry(rows, exponents)))
+    return with_values(rows, np.ldexp(rows.data, -per_entry(rows, exponents)))
 
 
 def _mean(rows: Array) -> Array:
@@ -98,7 +89,7 @@ class Elementwise(Step):
     def apply(self, rows: Any) -> Any:
         if isinstance(rows, np.ndarray):
             return self.function(rows)
-        return with_entries(rows, self.function(rows.data))
+        return with_values(rows, self.function(rows.data))
 
 
 @dataclass(frozen=True)
@@ -148,7 +139,7 @@ class ScaleColumns(Step):
     def apply(self, rows: Any) -> Any:
         if isinstance(rows, np.ndarray):
             return rows * self.factors_at(np.arange(rows.shape[1])).astype(rows.dtype)
-        return with_entries(rows, rows.data * self.factors_at(rows.indices).astype(rows.dtype))
+        return with_values(rows, rows.data * self.factors_at(rows.indices).astype(rows.dtype))
 
 
 @dataclass(frozen=True)
@@ -200,7 +191,7 @@ class Normalize(Step):
             norms = (np.abs(rows) ** self.p).sum(axis=1, dtype=np.float64) ** (1 / self.p)
             return np.divide(rows, np.where(norms > 0, norms, 1)[:, None], out=rows)
         norms = _reduce_entries(rows, np.add, np.abs(rows.data) ** self.p) ** (1 / self.p)
-        rows.data /= _per_entry(rows, np.where(norms > 0, norms, 1))
+        rows.data /= per_entry(rows, np.where(norms > 0, norms, 1))
         return rows
 
 

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, overload
 import numpy as np
 
 from .. import relations
-from .._inputs import Array, Integer
+from .._inputs import Array, InputError, Integer
 from .._machine import require_memory
 from ..engine import BareMeasure, paired, pairwise
 from ..engine import formula as f
@@ -93,7 +93,7 @@ class Report(Mapping[str, Verdict]):
         self, measure: Measure, X: Any, negation: Negation | None, threads: Integer | None
     ):
         self._measure, self._X, self._negation, self._threads = measure, X, negation, threads
-        _require_room(Rows(X, "X").count, _BYTES_PER_PAIR, "checking laws")
+        _require_room(Rows(X, "X", measure=measure).count, _BYTES_PER_PAIR, "checking laws")
         self._keys = _keys(measure, X, threads)
         self._verdicts: dict[str, Verdict] = {}
         self._sign = -1 if measure.lower_is_better else 1
@@ -111,12 +111,21 @@ class Report(Mapping[str, Verdict]):
         if name not in PROPERTIES:
             raise KeyError(f"{name!r} is no property; use one of {', '.join(PROPERTIES)}")
         if name not in self._verdicts:
-            bounded = name in ("normal", "consistent") or name.endswith("_transitive")
-            if bounded and self._worst is None:
-                self._verdicts[name] = Verdict(None, reason="a distance has no worst score")
-            else:
-                self._verdicts[name] = getattr(self, f"_{name}")()
+            self._verdicts[name] = self._verdict(name)
         return self._verdicts[name]
+
+    def _verdict(self, name: str) -> Verdict:
+        bounded = name in ("normal", "consistent") or name.endswith("_transitive")
+        if bounded and self._worst is None:
+            return Verdict(None, reason="a distance has no worst score")
+        try:
+            verdict: Verdict = getattr(self, f"_{name}")()
+        except MemoryError:
+            raise
+        except (InputError, ValueError) as error:
+            # The rows have no negation, or the law compares columns that hold no numbers.
+            return Verdict(None, reason=str(error))
+        return verdict
 
     def __repr__(self) -> str:
         def line(name: str, verdict: Verdict) -> str:
@@ -148,11 +157,8 @@ class Report(Mapping[str, Verdict]):
         return Verdict(False, _unless(keys == least).counterexample, "this is the worst pair")
 
     def _consistent(self) -> Verdict:
-        try:
-            _, negation = self._measure._under(self._negation)
-            keys = self._sign * np.asarray(_with_negation(self._measure, negation, self._X))
-        except ValueError as error:
-            return Verdict(None, reason=str(error))
+        _, negation = self._measure._under(self._negation)
+        keys = self._sign * np.asarray(_with_negation(self._measure, negation, self._X))
         broken = keys > self._worst + self._slack
         if broken.any():
             # A row that is its own negation is excused.
@@ -160,13 +166,7 @@ class Report(Mapping[str, Verdict]):
         return _unless(broken)
 
     def _cosymmetric(self) -> Verdict:
-        try:
-            negated = self._measure.negated(negation=self._negation)
-            keys = _keys(negated, self._X, self._threads)
-        except MemoryError:
-            raise
-        except ValueError as error:
-            return Verdict(None, reason=str(error))
+        keys = _keys(self._measure.negated(negation=self._negation), self._X, self._threads)
         return _unless(np.abs(keys - self._keys) > self._slack)
 
     def _monotone(self) -> Verdict:
@@ -250,7 +250,7 @@ def same_order(
     """
     for measure in (first, second):
         _require_measure(measure)
-    count = Rows(X, "X").count
+    count = Rows(X, "X", measure=first).count
     _require_room(count, _BYTES_PER_PAIR, "comparing two orders")
     keys = [_keys(measure, X, threads).ravel() for measure in (first, second)]
     sizes = np.array(
