@@ -31,11 +31,6 @@ def sizes(shapes, **options):
     return {name: {"shape": shape, **options} for name, shape in zip(names, shapes, strict=False)}
 
 
-def nearly_all_close(ours, other):
-    """Of very many disagreements, a few lie where rounding to 12 decimals could go either way."""
-    assert np.isclose(ours, other, rtol=1e-6, atol=0).mean() > 0.999
-
-
 def fusion(P, rule, reliability=None):
     def ours():
         return belief.fuse(P, rule=rule, reliability=reliability, threads=THREADS).masses
@@ -44,7 +39,7 @@ def fusion(P, rule, reliability=None):
         trust = None if reliability is None else reliability[rows]
         return reference.fuse(np.asarray(P)[rows], rule=rule, reliability=trust)[0]
 
-    agree = nearly_all_close if rule == "mrc" and P.shape[-1] > 10_000 else close(1e-9)
+    agree = close(1e-9)
     if rule == "pcr6" and P.size > MOST_REFERENCE_CELLS:
         return Case(ours, lambda masses, _: agree(masses[:1000], plain(slice(1000))))
     # Of two sources, NumPy is quickest with the table of all pairs.
@@ -73,9 +68,6 @@ for name, shapes in INPUTS.items():
 for rule in ("pcr6", "pcr6_sequential", "mrc"):
     padded = sizes([(20, 20, 5), (5000, 20, 5), (50_000, 20, 5)], rule=rule)
     workload(f"fuse {rule}, padded", **padded)(on_padded)
-    huge = sizes([(3, 100), (3, 100_000), (3, 1_000_000)], rule=rule)
-    if rule != "pcr6_sequential":
-        workload(f"fuse {rule}, three sources", **huge)(on_array)
 
 
 @workload("fuse pcr6_sequential, float32", **sizes(INPUTS["batch"]))

@@ -43,14 +43,17 @@ Combination fuse_rows(FusionRule rule, MassFunctions sources, Runner& runner) {
   std::vector<double> masses(count * regions), frames(count), fused(regions + 1);
   for (Index s = 0; s < count; ++s) frames[s] = sources[s]->to_row(&masses[s * regions]);
   double conflict = 0;
-  FusionProblem problem{.rule = rule,
-                        .rows = 1,
-                        .sources = count,
-                        .hypotheses = regions,
-                        .masses = masses.data(),
-                        .fused = fused.data(),
-                        .ignorance = &fused.back(),
-                        .conflict = &conflict};
+  FusionProblem problem{
+      .rule = rule,
+      .rows = 1,
+      .sources = count,
+      .hypotheses = regions,
+      .masses{.data = masses.data(),
+              .single = false,
+              .row_stride = 0,
+              .source_stride = regions,
+              .hypothesis_stride = 1},
+      .results{.masses = fused.data(), .ignorance = &fused.back(), .conflict = &conflict}};
   if (std::ranges::max(frames) > 0) problem.frame_masses = {frames.data(), 1, count, count};
   if (fuse(problem, runner) != FusionOutcome::fused) std::ranges::fill(fused, 0);
   const bool joint = rule != FusionRule::average && rule != FusionRule::pcr6_sequential;

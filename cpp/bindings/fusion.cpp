@@ -1,3 +1,4 @@
+#include <cstring>
 #include <numeric>
 #include <optional>
 
@@ -31,48 +32,89 @@ py::object fused_of(FusionOutcome outcome, py::object masses, py::object ignoran
   return fused;
 }
 
-// Without batch axes, the ignorance and the conflict are floats.
-py::object fuse_recording(const Doubles& masses, const Reliability& reliability, double noise,
-                          FusionRule rule, const Job& job, const BintreeRecord* record) {
-  require(masses.ndim() >= 2 && masses.shape(masses.ndim() - 1) > 0, "expected hypotheses");
-  const Index batch_axes = masses.ndim() - 2;
-  const Index sources = masses.shape(batch_axes), n = masses.shape(batch_axes + 1);
-  std::vector<py::ssize_t> shape(masses.shape(), masses.shape() + batch_axes + 1);
-  shape.back() = n;
-  Array<double> fused(shape);
-  shape.pop_back();
-  const Index rows = fused.size() / n;
+// Floats and doubles are read where they are, with any strides.
+py::array readable(const py::array& masses) {
+  const bool floats =
+      py::array_t<double, 0>::check_(masses) || py::array_t<float, 0>::check_(masses);
+  return floats && masses.flags() & py::detail::npy_api::NPY_ARRAY_ALIGNED_ ? masses
+                                                                            : Doubles(masses);
+}
 
-  double ignorance = 0, conflict = 0;
+// The batch axes from the innermost out, merged wherever one stride serves two.
+std::vector<OuterAxis> batch_axes(const py::array& masses) {
+  std::vector<OuterAxis> axes;
+  for (Index axis = masses.ndim() - 2; axis-- > 0;) {
+    const Index size = masses.shape(axis), stride = masses.strides(axis) / masses.itemsize();
+    if (!axes.empty() && stride == axes.back().size * axes.back().stride) {
+      axes.back().size *= size;
+    } else if (size > 1) {
+      axes.push_back({size, stride});
+    }
+  }
+  return axes;
+}
+
+// A large array of fresh zeros costs nothing until it is written.
+py::array zeros(const std::vector<py::ssize_t>& shape, const py::dtype& dtype) {
+  py::array small(dtype, shape);
+  if (small.size() > 1 << 14) return py::module_::import("numpy").attr("zeros")(shape, dtype);
+  std::memset(small.mutable_data(), 0, small.nbytes());
+  return small;
+}
+
+// Without batch axes, the ignorance and the conflict are floats.
+py::object fuse_recording(const py::array& given, const Reliability& reliability, double noise,
+                          FusionRule rule, bool single, bool vacuous_on_conflict, const Job& job,
+                          const BintreeRecord* record) {
+  const py::array masses = readable(given);
+  const Index last = masses.ndim() - 1;
+  require(last >= 1 && masses.shape(last) > 0, "expected hypotheses");
+  const Index sources = masses.shape(last - 1), n = masses.shape(last), size = masses.itemsize();
+  std::vector<py::ssize_t> shape(masses.shape(), masses.shape() + last);
+  shape.back() = n;
+  const auto dtype = single ? py::dtype::of<float>() : py::dtype::of<double>();
+  py::array fused(dtype, shape);
+  shape.pop_back();
+
+  const std::vector<OuterAxis> axes = batch_axes(masses);
   FusionProblem problem{.rule = rule,
-                        .rows = rows,
+                        .rows = fused.size() / n,
                         .sources = sources,
                         .hypotheses = n,
-                        .masses = masses.data(),
+                        .masses{.data = masses.data(),
+                                .single = size == sizeof(float),
+                                .row_stride = axes.empty() ? 0 : axes[0].stride,
+                                .source_stride = masses.strides(last - 1) / size,
+                                .hypothesis_stride = masses.strides(last) / size},
                         .noise = noise,
-                        .fused = fused.mutable_data(),
-                        .ignorance = &ignorance,
-                        .conflict = &conflict,
+                        .vacuous_on_conflict = vacuous_on_conflict,
+                        .results{fused.mutable_data(), nullptr, nullptr, single},
                         .record = record};
   if (reliability) {
     const bool shared = reliability->size() == sources;
-    require(shared || reliability->size() == rows * sources, "expected a reliability per source");
-    problem.reliability = {reliability->data(), rows, sources, shared ? 0 : sources};
+    require(shared || reliability->size() == problem.rows * sources,
+            "expected a reliability per source");
+    problem.reliability = {reliability->data(), problem.rows, sources, shared ? 0 : sources};
   }
-  const auto work = [&](Runner& runner) { return fuse(problem, runner); };
-  if (batch_axes == 0) {
-    const FusionOutcome outcome = run(job, work);
+  const auto fuse_into = [&](void* ignorance, void* conflict) {
+    problem.results.ignorance = ignorance, problem.results.conflict = conflict;
+    const auto outer = std::span(axes).subspan(!axes.empty());
+    return run(job, [&](Runner& runner) { return fuse(problem, runner, outer); });
+  };
+  const auto fuse_one = [&](auto ignorance, auto conflict) {
+    const FusionOutcome outcome = fuse_into(&ignorance, &conflict);
     return fused_of(outcome, fused, py::float_(ignorance), py::float_(conflict));
-  }
-  Array<double> ignorances(shape), conflicts(shape);
-  problem.ignorance = ignorances.mutable_data();
-  problem.conflict = conflicts.mutable_data();
-  return fused_of(run(job, work), fused, ignorances, conflicts);
+  };
+  if (shape.empty()) return single ? fuse_one(0.0f, 0.0f) : fuse_one(0.0, 0.0);
+  py::array ignorance = zeros(shape, dtype), conflict(dtype, shape);
+  const FusionOutcome outcome = fuse_into(ignorance.mutable_data(), conflict.mutable_data());
+  return fused_of(outcome, fused, ignorance, conflict);
 }
 
-py::object fuse_arrays(const Doubles& masses, const Reliability& reliability, double noise,
-                       FusionRule rule, const Job& job) {
-  return fuse_recording(masses, reliability, noise, rule, job, nullptr);
+py::object fuse_arrays(const py::array& masses, const Reliability& reliability, double noise,
+                       FusionRule rule, bool single, bool vacuous_on_conflict, const Job& job) {
+  return fuse_recording(masses, reliability, noise, rule, single, vacuous_on_conflict, job,
+                        nullptr);
 }
 
 struct Bintree {
@@ -81,7 +123,7 @@ struct Bintree {
   Array<double> disagreement, left_weights, right_weights;
 };
 
-Bintree bintree(const Doubles& masses, const Reliability& reliability, double noise,
+Bintree bintree(const py::array& masses, const Reliability& reliability, double noise,
                 FusionRule rule, const Job& job) {
   require(masses.ndim() == 2, "expected one problem");
   const Index n = masses.shape(1);
@@ -89,7 +131,7 @@ Bintree bintree(const Doubles& masses, const Reliability& reliability, double no
   const BintreeRecord record{tree.order.mutable_data(), tree.disagreement.mutable_data(),
                              tree.left_weights.mutable_data(), tree.right_weights.mutable_data()};
   std::iota(record.order, record.order + n, 0);
-  tree.fused = fuse_recording(masses, reliability, noise, rule, job, &record);
+  tree.fused = fuse_recording(masses, reliability, noise, rule, false, false, job, &record);
   return tree;
 }
 
@@ -107,9 +149,6 @@ void register_fusion(py::module_ module) {
       .value("yager", FusionRule::yager)
       .value("average", FusionRule::average)
       .finalize();
-  // pybind11 asks a member for its value, which the enum module gives through two Python calls.
-  const py::object value = py::module_::import("operator").attr("attrgetter")("_value_");
-  module.attr("Rule").attr("value") = py::module_::import("builtins").attr("property")(value);
   py::native_enum<FusionOutcome>(module, "Outcome", "enum.Enum")
       .value("fused", FusionOutcome::fused)
       .value("total_conflict", FusionOutcome::total_conflict)
@@ -124,7 +163,8 @@ void register_fusion(py::module_ module) {
       .def_readonly("disagreement", &Bintree::disagreement)
       .def_readonly("left_weights", &Bintree::left_weights)
       .def_readonly("right_weights", &Bintree::right_weights);
-  module.def("fuse", fuse_arrays, "masses"_a, "reliability"_a, "noise"_a, "rule"_a, "job"_a);
+  module.def("fuse", fuse_arrays, "masses"_a, "reliability"_a, "noise"_a, "rule"_a, "single"_a,
+             "vacuous_on_conflict"_a, "job"_a);
   module.def("bintree", bintree, "masses"_a, "reliability"_a, "noise"_a, "rule"_a, "job"_a);
 }
 

@@ -23,11 +23,24 @@ struct BintreeRecord {
   double *disagreement, *left_weights, *right_weights;
 };
 
+// Rows x sources x hypotheses, in floats or doubles. The strides count elements.
+struct FusionMasses {
+  const void* data;
+  bool single;
+  Index row_stride, source_stride, hypothesis_stride;
+};
+
+// Rows x hypotheses, rows, and rows, in floats or doubles. The ignorance starts as zeros, and is
+// written only where some is not, so that a raster without any touches none of that memory.
+struct FusionResults {
+  void *masses, *ignorance, *conflict;
+  bool single = false;
+};
+
 struct FusionProblem {
   FusionRule rule;
   Index rows, sources, hypotheses;
-  // rows x sources x hypotheses
-  const double* masses;
+  FusionMasses masses;
   // rows x sources. The data are null without reliabilities, and the stride may be 0.
   Matrix<const double> reliability{};
   // In place of reliabilities, each source's mass on the whole frame. The sources are then taken
@@ -35,29 +48,38 @@ struct FusionProblem {
   Matrix<const double> frame_masses{};
   // How far rounding may have pushed a mass below 0, or a reliability past 0 or 1.
   double noise = 0;
-  // rows x hypotheses, rows, and rows. A row in total conflict gets NaN as its ignorance.
-  double *fused, *ignorance, *conflict;
+  // Whether a row in total conflict becomes vacuous. If not, its ignorance is NaN.
+  bool vacuous_on_conflict = false;
+  FusionResults results;
   const BintreeRecord* record = nullptr;
 };
 
-// What one thread brings to the kernel.
+// See fusion_group.hpp.
+enum class FusionLayout { across_rows, one_row, wide_row };
+
+// The loops of a wide row are cut into at most this many parts.
+constexpr Index kMostParts = 64;
+
+// What one thread brings to the kernel. Each function takes `context` first.
 struct FusionWorker {
-  // Whether a vector holds one cell of several rows, or several hypotheses of one row.
-  bool across_rows;
+  FusionLayout layout;
   double* scratch;
   // For the bintree rules: where each slot's leaf is, counting from the left.
   const Index* leaf_positions;
-  // The stable ascending order of `keys`; `spare` has room for count + 1 indices.
-  void (*sort_order)(const double* keys, Index count, Index* order, Index* spare);
+  void* context;
+  // The stable ascending order of `keys`, which it may overwrite. `spare` holds 2 count doubles.
+  void (*sort_order)(void* context, double* keys, Index count, Index* order, double* spare);
   // Asked every millisecond or so. Once it says yes, results no longer matter.
   bool (*interrupted)(void* context);
-  void* context;
+  // Calls run(loop, part) for every part, on any threads. Once interrupted, it says no instead.
+  bool (*share)(void* context, Index parts, void (*run)(void* loop, Index part), void* loop);
 };
 
 struct FusionKernels {
   Index lanes;
-  Index (*scratch_size)(const FusionProblem& problem, bool across_rows);
-  FusionOutcome (*fuse)(const FusionProblem& problem, Index begin, Index end,
+  Index (*scratch_size)(const FusionProblem& problem, FusionLayout layout);
+  // The rows from `begin` to `end`, of which the first is `offset` elements into the masses.
+  FusionOutcome (*fuse)(const FusionProblem& problem, Index begin, Index end, Index offset,
                         const FusionWorker& worker);
 };
 

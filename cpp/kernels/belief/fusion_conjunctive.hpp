@@ -19,23 +19,29 @@ constexpr double kDempsterLift = 0x1p400;
 // Every term is positive, so small masses and a small conflict keep their digits. The masses and
 // the ignorance come out multiplied by `lift`.
 template <class G>
-Conjunction conjoin(G& group, double lift) {
-  V* fused = group.filled_line(0);
-  V ignorance = splat(lift), conflict{};
-  for (Index s = 0; s < group.sources && !group.interrupted(group.vectors); ++s) {
+RS_INLINE Conjunction conjoin(G& group, double lift) {
+  if (group.sources == 0) {
+    group.filled_line(0);
+    return {splat(lift), kZero};
+  }
+  V* fused = group.line(0);
+  group.each([=, mass = group.masses(0)](Index v) { fused[v] = mass(v) * lift; });
+  V ignorance = group.frame(0) * lift, conflict{};
+  for (Index s = 1; s < group.sources && !group.interrupted(group.vectors); ++s) {
     const auto mass = group.masses(s);
     const V frame = group.frame(s);
-    const auto step = [&](Index v, V m) { fused[v] = fma(fused[v], m + frame, ignorance * m); };
-    if (s > 0 && any(conflict < 0.6 * lift)) {
-      typename G::Clash clash;
-      for (Index v = 0; v < group.vectors; ++v) {
+    const auto step = [=](Index v, V m) {
+      fused[v] = G::pair ? fused[v] * m : fma(fused[v], m + frame, ignorance * m);
+    };
+    if (G::pair || any(conflict < 0.6 * lift)) {
+      const Clash clashing = group.template gather<Clash>([=](Clash& clash, Index v) {
         const V m = mass(v);
         clash.add(fused[v], m);
         step(v, m);
-      }
-      conflict += G::total(clash.by_lane());
+      });
+      conflict += G::total(clashing.by_lane(group));
     } else {
-      for (Index v = 0; v < group.vectors; ++v) step(v, mass(v));
+      group.each([=](Index v) { step(v, mass(v)); });
     }
     ignorance *= frame;
   }
@@ -65,7 +71,7 @@ struct LongProduct {
 // Dempster's rule from the commonalities, for rows where next to nothing survives. A hypothesis
 // that trails by any factor can still win later, so each product has its own exponent.
 template <class G>
-void rescue(G& group, Integers rows, V& ignorance) {
+[[gnu::cold]] V rescue(G group, Integers rows, V ignorance) {
   V *fused = group.line(0), *mantissas = group.filled_line(1, kOne);
   // A hypothesis's mass over the ignorance, for where it is too small to be found by subtracting.
   V *exponents = group.filled_line(2), *odds = group.filled_line(3);
@@ -75,42 +81,41 @@ void rescue(G& group, Integers rows, V& ignorance) {
     const auto mass = group.masses(s);
     const V frame = group.frame(s);
     of_frame.times(frame);
-    for (Index v = 0; v < group.vectors; ++v) {
-      LongProduct{mantissas[v], exponents[v]}.times(mass(v) + frame);
-    }
+    group.each([=](Index v) { LongProduct{mantissas[v], exponents[v]}.times(mass(v) + frame); });
     if (!any(frame_exponent > 0)) continue;
     const V per_frame = 1 / frame;
-    for (Index v = 0; v < group.vectors; ++v) {
-      odds[v] = fma(1 + odds[v], mass(v) * per_frame, odds[v]);
-    }
+    group.each([=](Index v) { odds[v] = fma(1 + odds[v], mass(v) * per_frame, odds[v]); });
   }
-  V top{};
-  for (Index v = 0; v < group.vectors; ++v) top = max(top, exponents[v]);
-  top = G::peak(top);
+  const auto rise = [=](Tally& all, Index v) { all.greatest = max(all.greatest, exponents[v]); };
+  const V top = G::peak(group.gather(rise).greatest);
   ignorance = rows ? of_frame.relative_to(top) : ignorance;
-  for (Index v = 0; v < group.vectors; ++v) {
+  group.each([=](Index v) {
     const V commonality = LongProduct{mantissas[v], exponents[v]}.relative_to(top);
     const V own = (odds[v] < 1) & (ignorance > 0) ? odds[v] * ignorance : commonality - ignorance;
     fused[v] = rows ? own : fused[v];
-  }
+  });
+  return ignorance;
 }
 
 // Follows conjoin(). The ignorance is NaN under total conflict.
 template <class G>
-V dempster(G& group, V ignorance) {
-  const Integers faint = group.sum(group.line(0)) + ignorance < 1;
-  if (any(faint)) rescue(group, faint, ignorance);
-  group.rescale(group.line(0), ignorance);
+RS_INLINE V dempster(G& group, V ignorance) {
+  V survives = group.sum(group.line(0)) + ignorance;
+  if (const Integers faint = survives < 1; any(faint)) {
+    ignorance = rescue(group, faint, ignorance);
+    survives = group.sum(group.line(0)) + ignorance;
+  }
+  group.rescale(group.line(0), ignorance, survives);
   return ignorance;
 }
 
 template <class G>
-V average(G& group) {
+RS_INLINE V average(G& group) {
   V* fused = group.filled_line(0);
   V ignorance{}, present{};
   for (Index s = 0; s < group.sources && !group.interrupted(group.vectors); ++s) {
     const auto mass = group.masses(s);
-    for (Index v = 0; v < group.vectors; ++v) fused[v] += mass(v);
+    group.each([=](Index v) { fused[v] += mass(v); });
     ignorance += group.stated_frame(s);
     present += group.reliability(s);
   }

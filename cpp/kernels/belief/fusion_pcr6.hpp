@@ -47,21 +47,22 @@ struct Rules {
 
 // From the range of the sum of one mass per source.
 template <bool Discounted, class G>
-Rules<G> choose_rules(const G& group) {
+Rules<G> choose_rules(G& group) {
   const Index sources = group.sources;
   V least_sum{}, greatest_sum{}, mean{}, frame_mean{}, squared_spans{};
   for (Index s = 0; s < sources; ++s) {
     const auto mass = group.masses(s);
-    V greatest = Discounted ? group.stated_frame(s) : kZero, least = greatest > 0 ? greatest : kOne;
-    frame_mean = fma(greatest, greatest, frame_mean);
-    for (Index v = 0; v < group.vectors; ++v) {
+    const Tally masses = group.gather([=](Tally& tally, Index v) {
       const V m = mass(v);
-      greatest = max(greatest, m);
-      least = m > 0 ? min(least, m) : least;
-      mean = fma(m, m, mean);
-    }
-    greatest = G::peak(greatest);
-    least = min(-G::peak(-least), greatest);
+      tally.greatest = max(tally.greatest, m);
+      tally.least = m > 0 ? min(tally.least, m) : tally.least;
+      tally.sum = fma(m, m, tally.sum);
+    });
+    const V frame = Discounted ? group.stated_frame(s) : kZero;
+    mean += masses.sum;
+    frame_mean = fma(frame, frame, frame_mean);
+    const V greatest = max(G::peak(masses.greatest), frame);
+    const V least = min(-G::peak(-masses.least), frame > 0 ? frame : greatest);
     least_sum += least;
     greatest_sum += greatest;
     squared_spans = fma(greatest - least, greatest - least, squared_spans);
@@ -102,13 +103,13 @@ struct Agreement {
   V *weights = nullptr, *claims = nullptr;
   V vacuous = kOne, vacuous_claim{};
 
-  Agreement() = default;
   template <class G>
-  RS_INLINE explicit Agreement(const G& group)
-      : weights(group.filled_line(3)), claims(group.filled_line(4)) {}
+  RS_INLINE static Agreement start(G& group) {
+    return {group.filled_line(3), group.filled_line(4)};
+  }
 
   // The next source chooses the hypotheses of vector v with weights w, or else the frame.
-  RS_INLINE void add(Index v, V w, FrameChoice frame) {
+  RS_INLINE void add(Index v, V w, FrameChoice frame) const {
     const V either = w + frame.weight;
     claims[v] = fma(claims[v], either, fma(weights[v], frame.claim, vacuous_claim * w));
     weights[v] = fma(weights[v], either, vacuous * w);
@@ -134,38 +135,38 @@ template <bool Discounted, class G>
 FrameShare share_choices(G& group, const Rules<G>& rules, V* fused) {
   const Index sources = group.sources, vectors = group.vectors;
   FrameShare frame_gets;
-  V *claims = group.line(1), *shares = group.filled_line(2);
+  V *claims = group.line(1), *shares = group.line(2);
   rules.integrate(~Integers{}, [&](V minus_t, V weight) {
     V product = kOne, frame_share{};
-    Agreement agreement = Discounted ? Agreement(group) : Agreement();
+    Agreement agreement = Discounted ? Agreement::start(group) : Agreement();
+    // A source's claims become shares once its total is known, so in the next source's loop.
+    V inverse{};
     for (Index s = 0; s < sources; ++s) {
       if (group.interrupted(4 * vectors)) return Integers{};
       const auto mass = group.masses(s);
       const FrameChoice frame = Discounted ? FrameChoice(group, s, minus_t) : FrameChoice();
-      V all{};
-      for (Index v = 0; v < vectors; ++v) {
+      const Tally weights = group.gather([=](Tally& tally, Index v) {
         const V m = mass(v), w = m * exp(minus_t * m);
-        all += w;
+        tally.sum += w;
+        if (s > 0) shares[v] = fma(claims[v], inverse, s > 1 ? shares[v] : kZero);
         claims[v] = m * w;
         if constexpr (Discounted) agreement.add(v, w, frame);
-      }
-      all = G::total(all) + frame.weight;
-      const V inverse = 1 / (all + kTiny);
+      });
+      const V all = G::total(weights.sum) + frame.weight;
+      inverse = 1 / (all + kTiny);
       product *= all;
-      for (Index v = 0; v < vectors; ++v) shares[v] = fma(claims[v], inverse, shares[v]);
       if constexpr (Discounted) {
         frame_share = fma(frame.claim, inverse, frame_share);
         agreement.end_source(frame);
       }
     }
-    V shortfall{};
-    for (Index v = 0; v < vectors; ++v) {
-      const V integrand =
-          Discounted ? fma(product, shares[v], agreement.claims[v]) : product * shares[v];
+    const Tally shortfalls = group.gather([=, &rules](Tally& tally, Index v) {
+      const V share = fma(claims[v], inverse, sources > 1 ? shares[v] : kZero);
+      const V integrand = Discounted ? fma(product, share, agreement.claims[v]) : product * share;
       fused[v] = fma(weight, integrand, fused[v]);
-      shortfall = max(shortfall, rules.shortfall(fused[v], integrand, product));
-      shares[v] = kZero;
-    }
+      tally.greatest = max(tally.greatest, rules.shortfall(fused[v], integrand, product));
+    });
+    V shortfall = shortfalls.greatest;
     if constexpr (Discounted) {
       auto& [of_all, of_agreeing] = frame_gets;
       of_all = fma(weight, product * frame_share, of_all);
@@ -178,28 +179,37 @@ FrameShare share_choices(G& group, const Rules<G>& rules, V* fused) {
   return frame_gets;
 }
 
+struct Clashes {
+  Clash of_weights, of_claims;
+
+  RS_INLINE void merge(const Clashes& later) {
+    of_weights.merge(later.of_weights);
+    of_claims.merge(later.of_claims);
+  }
+};
+
 // The frame's share of the conflicting choices in those rows, summed with no subtraction.
 template <class G>
 V frame_share_of_conflict(G& group, const Rules<G>& rules, Integers rows) {
   V share{};
   rules.integrate(rows, [&](V minus_t, V weight) {
-    Agreement agreement(group);
+    Agreement agreement = Agreement::start(group);
     V conflict{}, claim{};
     for (Index s = 0; s < group.sources; ++s) {
       if (group.interrupted(4 * group.vectors)) return Integers{};
       const auto mass = group.masses(s);
       const FrameChoice frame(group, s, minus_t);
-      typename G::Clash new_conflict, new_claim;
-      for (Index v = 0; v < group.vectors; ++v) {
-        const V m = mass(v), w = m * exp(minus_t * m);
-        new_conflict.add(agreement.weights[v], w);
-        new_claim.add(agreement.claims[v], w);
-        agreement.add(v, w, frame);
-      }
+      const auto [new_conflict, new_claim] =
+          group.template gather<Clashes>([=](Clashes& clashes, Index v) {
+            const V m = mass(v), w = m * exp(minus_t * m);
+            clashes.of_weights.add(agreement.weights[v], w);
+            clashes.of_claims.add(agreement.claims[v], w);
+            agreement.add(v, w, frame);
+          });
       agreement.end_source(frame);
       const V all = G::total(new_conflict.all_b) + frame.weight;
-      claim = claim * all + conflict * frame.claim + G::total(new_claim.by_lane());
-      conflict = conflict * all + G::total(new_conflict.by_lane());
+      claim = claim * all + conflict * frame.claim + G::total(new_claim.by_lane(group));
+      conflict = conflict * all + G::total(new_conflict.by_lane(group));
     }
     share = fma(weight, claim, share);
     return rules.shortfall(share, claim, conflict) > 0;
@@ -211,13 +221,14 @@ V frame_share_of_conflict(G& group, const Rules<G>& rules, Integers rows) {
 template <class G>
 V joint_pcr6(G& group, bool discounted, V vacuous) {
   V ignorance = vacuous;
+  if (group.sources == 0) return ignorance;
   if (!discounted) {
     share_choices<false>(group, choose_rules<false>(group), group.filled_line(0));
   } else {
     const Rules<G> rules = choose_rules<true>(group);
     V *fused = group.line(0), *shared = group.filled_line(5);
     const auto [of_all, of_agreeing] = share_choices<true>(group, rules, shared);
-    for (Index v = 0; v < group.vectors; ++v) fused[v] = max(fused[v], shared[v]);
+    group.each([=](Index v) { fused[v] = max(fused[v], shared[v]); });
     ignorance = max(of_all - of_agreeing, vacuous);
     const Integers cancelled = ignorance < kLeastDifference * of_all;
     ignorance = cancelled ? vacuous + frame_share_of_conflict(group, rules, cancelled) : ignorance;
@@ -228,18 +239,27 @@ V joint_pcr6(G& group, bool discounted, V vacuous) {
 
 // One step of the sequence, pair by pair: a_i b_j is split between i and j as a_i is to b_j.
 template <class G>
-RS_INLINE void fuse_pairs(const G& group, V* a, V a_frame, V* b, V b_frame) {
+RS_INLINE void fuse_pairs(G& group, V* a, V a_frame, V* b, V b_frame) {
+  // One division serves two sums. Their product stays in range if both are lifted, and if neither
+  // is below a floor, which sways only shares that underflow.
+  constexpr double lift = 0x1p256, floor = 0x1p-344;
+  const Index n = group.hypotheses;
   V *for_a = group.filled_line(1), *for_b = group.line(2);
   for_b[group.vectors - 1] = kZero;
-  for (Index j = 0; j < group.hypotheses; ++j) {
-    const V b_j = G::get(cells(b), j), offset = b_j + kTiny;
-    V all{};
+  for (Index j = 0; j < n; j += 2) {
+    const bool two = j + 1 < n;
+    const V b_j = G::get(cells(b), j), b_k = G::get(cells(b), j + two);
+    const V lifted_j = b_j * lift + floor, lifted_k = b_k * lift + floor;
+    V all_j{}, all_k{};
     for (Index v = 0; v < group.vectors; ++v) {
-      const V inverse = 1 / (a[v] + offset);
-      for_a[v] = fma(b_j, inverse, for_a[v]);
-      all = fma(a[v], inverse, all);
+      const V sum_j = fma(a[v], splat(lift), lifted_j), sum_k = fma(a[v], splat(lift), lifted_k);
+      const V inverse = lift / (sum_j * sum_k), per_j = inverse * sum_k, per_k = inverse * sum_j;
+      for_a[v] = fma(b_j, per_j, two ? fma(b_k, per_k, for_a[v]) : for_a[v]);
+      all_j = fma(a[v], per_j, all_j);
+      all_k = fma(a[v], per_k, all_k);
     }
-    G::set(cells(for_b), j, G::total(all));
+    G::set(cells(for_b), j, G::total(all_j));
+    if (two) G::set(cells(for_b), j + 1, G::total(all_k));
   }
   for (Index v = 0; v < group.vectors; ++v) {
     a[v] = fma(a[v], fma(a[v], for_a[v], b_frame), b[v] * fma(b[v], for_b[v], a_frame));
@@ -250,31 +270,32 @@ RS_INLINE void fuse_pairs(const G& group, V* a, V a_frame, V* b, V b_frame) {
 template <class G>
 void fuse_by_quadrature(G& group, V* a, V a_frame, const V* b, V b_frame) {
   V* before = group.line(4);
-  for (Index v = 0; v < group.vectors; ++v) {
+  group.each([=](Index v) {
     before[v] = a[v];
     a[v] = fma(a[v], b_frame, b[v] * a_frame);
-  }
+  });
   share_products(group, before, b, a);
 }
 
 template <class G>
-V sequential_pcr6(G& group) {
-  V *fused = group.filled_line(0), *next = group.line(3);
+RS_INLINE V sequential_pcr6(G& group) {
+  V *fused = group.sources == 0 ? group.filled_line(0) : group.line(0), *next = group.line(3);
   V ignorance = kOne;
-  const bool wide = group.hypotheses > kMostPairedHypotheses;
+  const bool by_pairs = group.hypotheses <= kMostPairedHypotheses;
   for (Index s = 0; s < group.sources; ++s) {
-    if (group.interrupted(group.vectors * (wide ? 1 : group.hypotheses))) break;
-    const auto mass = group.masses(s);
+    if (group.interrupted(group.vectors * (by_pairs ? group.hypotheses : 32))) break;
     const V frame = group.frame(s);
     V* to = s == 0 ? fused : next;
-    for (Index v = 0; v < group.vectors; ++v) to[v] = mass(v);
+    group.each([=, mass = group.masses(s)](Index v) { to[v] = mass(v); });
     if constexpr (!G::across_rows) {
-      if (s > 0 && wide) fuse_by_quadrature(group, fused, ignorance, next, frame);
+      if (s > 0 && !by_pairs) fuse_by_quadrature(group, fused, ignorance, next, frame);
     }
-    if (s > 0 && !wide) fuse_pairs(group, fused, ignorance, next, frame);
+    if (s > 0 && by_pairs) fuse_pairs(group, fused, ignorance, next, frame);
     ignorance *= frame;
     // A step multiplies the two totals, so rounding errors only add up and rescaling can be rare.
-    if (s % 32 == 31) group.rescale(fused, ignorance, frame < 1);
+    if (s % 32 == 31) {
+      group.rescale(fused, ignorance, frame < 1 ? group.sum(fused) + ignorance : kOne);
+    }
   }
   group.rescale(fused, ignorance);
   return ignorance;

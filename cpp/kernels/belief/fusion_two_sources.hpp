@@ -25,15 +25,24 @@ struct Expansion {
   Number powers[kTerms], nodes[kMostOctaves][kChains];
 };
 
+template <class Number, class Body>
+RS_INLINE void each_term(Expansion<double>& to, const Expansion<Number>& from, int octaves,
+                         Body body) {
+  for (int q = 0; q < kTerms; ++q) body(to.powers[q], from.powers[q]);
+  for (int octave = 0; octave < octaves; ++octave) {
+    for (int c = 0; c < kChains; ++c) body(to.nodes[octave][c], from.nodes[octave][c]);
+  }
+}
+
 // Given `weights`, adds m² times their expansion at each mass m to `fused`. Given `sums`, adds each
 // mass times its terms to those.
-template <bool Weighs, bool Sums, class G>
-void expand(G& group, const V* masses, double scale, int octaves, const Expansion<double>* weights,
-            V* fused, Expansion<V>* sums) {
+template <bool Weighs, bool Sums>
+void expand(const V* masses, Index vectors, double scale, int octaves,
+            const Expansion<double>* weights, V* fused, Expansion<V>* sums) {
   constexpr int batch = kRegisters / 8;
   // A floor keeps the squares from turning subnormal, which is slow. Late nodes would magnify it.
   const V floor = splat(octaves < 256 ? 1e-100 : 0);
-  for (Index v = 0; v < group.vectors && !group.interrupted(16 * batch); v += batch) {
+  for (Index v = 0; v < vectors; v += batch) {
     V m[batch], term[kChains][batch], value[batch]{};
     const auto take = [&](const V(&terms)[batch], const double* weight, V* sum) {
       V total = Sums ? *sum : kZero;
@@ -44,7 +53,7 @@ void expand(G& group, const V* masses, double scale, int octaves, const Expansio
       if constexpr (Sums) *sum = total;
     };
     RS_UNROLL for (int i = 0; i < batch; ++i) {
-      m[i] = v + i < group.vectors ? masses[v + i] : kZero;
+      m[i] = v + i < vectors ? masses[v + i] : kZero;
       term[0][i] = kOne;
     }
     for (int q = 0; q < kTerms; ++q) {
@@ -64,7 +73,7 @@ void expand(G& group, const V* masses, double scale, int octaves, const Expansio
       }
     }
     RS_UNROLL for (int i = 0; i < batch; ++i) {
-      if (Weighs && v + i < group.vectors) fused[v + i] += m[i] * (m[i] * value[i]);
+      if (Weighs && v + i < vectors) fused[v + i] += m[i] * (m[i] * value[i]);
     }
   }
 }
@@ -83,14 +92,30 @@ struct Series {
   }
 };
 
-// Turns one side's sums into the other side's weights, and clears them.
-RS_INLINE void weigh(Expansion<V>& sums, double scale, int octaves, Expansion<double>& weights) {
+// expand() over a whole line. The sums of its parts end up in the first of `sums`.
+template <bool Weighs, bool Sums, class G>
+void expand_line(G& group, const V* masses, double scale, int octaves,
+                 const Expansion<double>& weights, V* fused, Expansion<double>* sums) {
+  const Index parts = group.in_parts(group.vectors, [&](Index part, Index begin, Index end) {
+    Expansion<V> by_lane;
+    __builtin_memset(&by_lane, 0, sizeof by_lane.powers + octaves * sizeof by_lane.nodes[0]);
+    expand<Weighs, Sums>(masses + begin, end - begin, scale, octaves, &weights, fused + begin,
+                         &by_lane);
+    if constexpr (Sums) {
+      each_term(sums[part], by_lane, octaves, [](double& sum, V own) { sum = sum_lanes(own); });
+    }
+  });
+  for (Index part = 1; Sums && part < parts; ++part) {
+    each_term(sums[0], sums[part], octaves, [](double& sum, double own) { sum += own; });
+  }
+}
+
+// Turns one side's sums into the other side's weights.
+RS_INLINE void weigh(const Expansion<double>& sums, double scale, int octaves,
+                     Expansion<double>& weights) {
   static constexpr Series series;
   double moments[kTerms];
-  for (int q = 0; q < kTerms; ++q) {
-    moments[q] = sum_lanes(sums.powers[q]) * series.inverse_factorial[q];
-    sums.powers[q] = kZero;
-  }
+  for (int q = 0; q < kTerms; ++q) moments[q] = sums.powers[q] * series.inverse_factorial[q];
   for (int p = 0; p < kTerms; ++p) {
     double all = 0;
     for (int q = kTerms - 1 - p; q >= 0; --q) all += series.tail[p + q] * moments[q];
@@ -99,26 +124,24 @@ RS_INLINE void weigh(Expansion<V>& sums, double scale, int octaves, Expansion<do
   double t = kLogStep * scale;
   for (int octave = 0; octave < octaves; ++octave, t *= 2) {
     for (int c = 0; c < kChains; ++c) {
-      weights.nodes[octave][c] = sum_lanes(sums.nodes[octave][c]) * t * kFirstNodes[c];
-      sums.nodes[octave][c] = kZero;
+      weights.nodes[octave][c] = sums.nodes[octave][c] * t * kFirstNodes[c];
     }
   }
 }
 
-// Adds to `fused` the products a_i b_j, each split between i and j as a_i is to b_j.
+// Adds to `fused` the products a_i b_j, each split between i and j as a_i is to b_j. A wide
+// row needs room for an Expansion a part from line kLines on.
 template <class G>
 void share_products(G& group, const V* a, const V* b, V* fused) {
   double least_sum = 0, greatest_sum = 0;
   for (int side = 0; side < 2; ++side) {
-    V least = kOne, greatest{};
-    for (Index v = 0; v < group.vectors; ++v) {
-      const V m = (side ? b : a)[v];
-      least = min(least, m > 0 ? m : kOne);
-      greatest = max(greatest, m);
-    }
-    if (max_lanes(greatest) == 0) return;
-    least_sum += min_lanes(least);
-    greatest_sum += max_lanes(greatest);
+    const Tally range = group.gather([masses = side ? b : a](Tally& tally, Index v) {
+      tally.least = min(tally.least, masses[v] > 0 ? masses[v] : kOne);
+      tally.greatest = max(tally.greatest, masses[v]);
+    });
+    if (max_lanes(range.greatest) == 0) return;
+    least_sum += min_lanes(range.least);
+    greatest_sum += max_lanes(range.greatest);
   }
   if (greatest_sum < 1e-160) return;
   // Beyond time t, what is left of any share is below exp(-t least_sum) of it. Masses whose
@@ -126,14 +149,14 @@ void share_products(G& group, const V* a, const V* b, V* fused) {
   const double last = greatest_sum * 33 / greater(least_sum, 1e-160);
   const int octaves = lesser(__builtin_ilogb(last) + 1, kMostOctaves);
   const double scale = 1 / greatest_sum;
-  Expansion<V> sums;
-  Expansion<double> weights;
-  __builtin_memset(&sums, 0, sizeof sums.powers + octaves * sizeof sums.nodes[0]);
-  expand<false, true>(group, b, scale, octaves, &weights, fused, &sums);
-  weigh(sums, scale, octaves, weights);
-  expand<true, true>(group, a, scale, octaves, &weights, fused, &sums);
-  weigh(sums, scale, octaves, weights);
-  expand<true, false>(group, b, scale, octaves, &weights, fused, &sums);
+  Expansion<double> weights, of_one_part;
+  Expansion<double>* sums =
+      G::wide ? reinterpret_cast<Expansion<double>*>(group.line(kLines)) : &of_one_part;
+  expand_line<false, true>(group, b, scale, octaves, weights, fused, sums);
+  weigh(*sums, scale, octaves, weights);
+  expand_line<true, true>(group, a, scale, octaves, weights, fused, sums);
+  weigh(*sums, scale, octaves, weights);
+  expand_line<true, false>(group, b, scale, octaves, weights, fused, sums);
 }
 
 }  // namespace

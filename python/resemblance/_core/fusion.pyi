@@ -53,8 +53,16 @@ class Bintree(metaclass=_Bound):
     @property
     def right_weights(self) -> Array: ...
 
-def fuse(masses: Array, reliability: Array | None, noise: float, rule: Rule, job: Job) -> Fused:
-    """`reliability` has one value per source, or one per row and source."""
+def fuse(
+    masses: Array,
+    reliability: Array | None,
+    noise: float,
+    rule: Rule,
+    single: bool,
+    vacuous_on_conflict: bool,
+    job: Job,
+) -> Fused:
+    """`reliability` has a value per source, or per row and source. `single` asks for float32."""
 
 def bintree(
     masses: Array, reliability: Array | None, noise: float, rule: Rule, job: Job

@@ -16,6 +16,7 @@ Importing this package loads NumPy alone.
 from .arrays import Labelled, labelled, numeric_array, read_array
 from .cells import is_blank, number_in, numbers_in
 from .errors import (
+    ALL,
     Array,
     InputError,
     InputTypeError,
@@ -27,7 +28,7 @@ from .errors import (
     relocated,
 )
 from .labels import Labels, folded, match_labels, unite_labels
-from .scalars import Integer, Real, one_of, real_number, rounding_noise, whole_number
+from .scalars import Integer, Real, float_type, one_of, real_number, rounding_noise, whole_number
 from .sparse import (
     Sparse,
     canonical_csr,
@@ -50,6 +51,7 @@ from .tables import (
 )
 
 __all__ = [
+    "ALL",
     "Array",
     "InputError",
     "InputTypeError",
@@ -66,6 +68,7 @@ __all__ = [
     "checked_sparse",
     "column_values",
     "compressed",
+    "float_type",
     "folded",
     "is_blank",
     "is_instance",

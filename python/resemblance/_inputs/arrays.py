@@ -97,10 +97,6 @@ def _unpacked(data: Any, name: str) -> Labelled:
 
 def _matrix_of(frame: Any) -> Array:
     """pandas would go through Python objects for booleans among numbers, and for nullable types."""
-    # pandas says this of a table that is one NumPy array. Listing its types costs a small call more
-    # than all else does.
-    if getattr(frame, "_can_fast_transpose", False):
-        return frame.to_numpy()
     dtypes = set(frame.dtypes)
     if all(isinstance(dtype, np.dtype) and dtype.kind in "biuf" for dtype in dtypes):
         return frame.to_numpy(np.result_type(*dtypes) if dtypes else float)

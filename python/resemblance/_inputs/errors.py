@@ -19,6 +19,10 @@ def plain(value: Any) -> Any:
     return value.item() if isinstance(value, np.generic) else value
 
 
+# As a label of a Place, this stands for a whole axis.
+ALL = slice(None)
+
+
 @dataclass(frozen=True, slots=True)
 class Place:
     """An argument, or a row or cell of it. It prints as `X[2, 'price']`."""
@@ -32,7 +36,7 @@ class Place:
         keys = (
             i if label is None else label for i, label in zip_longest(self.position, self.labels)
         )
-        shown = ", ".join(repr(plain(key)) for key in keys)
+        shown = ", ".join(":" if isinstance(key, slice) else repr(plain(key)) for key in keys)
         return f"{self.argument}[{shown}]" if shown else self.argument
 
     def within(self, origin: "Place") -> "Place":

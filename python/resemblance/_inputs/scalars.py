@@ -28,6 +28,13 @@ def one_of(value: Any, name: str, choices: Collection[str]) -> str:
     raise ValueError(f"{name} is {value!r}; use one of {', '.join(map(repr, choices))}")
 
 
+def float_type(dtype: Any, name: str) -> np.dtype[Any]:
+    """The type that results are asked for in."""
+    if (chosen := np.dtype(dtype)) not in (np.float32, np.float64):
+        raise TypeError(f"{name} is {chosen}, but must be float32 or float64")
+    return chosen
+
+
 def whole_number(value: Any, name: str, *, least: int = 0) -> int:
     """`value` as an int that is at least `least`."""
     if isinstance(value, bool) or not isinstance(value, int | np.integer):

@@ -132,7 +132,7 @@ def coarsening(P: Any, *, rule: str, reliability: Any = None) -> Coarsening:
     (((1, 3), 2), (0, 4))
     """
     rule = one_of(rule, "rule", ("rc", "mrc"))
-    masses, trust, noise, axes = read_sources(P, reliability)
+    masses, trust, noise, axes, axis = read_sources(P, reliability)
     if masses.ndim > 2:
         raise ValueError(
             f"P has shape {masses.shape}, but a tree belongs to one problem of shape "
@@ -140,7 +140,7 @@ def coarsening(P: Any, *, rule: str, reliability: Any = None) -> Coarsening:
         )
     tree = core.bintree(masses, trust, noise, RULES[rule], ONE_THREAD)
     if tree.fused.failure is not None:
-        refuse_sources(masses, trust, noise, axes)
+        refuse_sources(masses, trust, noise, axes, axis)
     fused, disagreement, order = tree.fused.masses, tree.disagreement, tree.order
     if axes is not None and axes[1] is not None:
         fused, disagreement = labelled(fused, axes[1]), labelled(disagreement, axes[1])

@@ -135,4 +135,7 @@ def _coarsened(
     P = frame._per_hypothesis(rows[:, :-1])
     # DSmP would hand the whole frame's mass back in proportion, and so undo a discount.
     P += rows[:, -1:] / len(frame)
-    return read_masses(frame, fusion.fuse(P, None, 0, rule, job).masses)
+    return read_masses(
+        frame,
+        fusion.fuse(P, None, 0, rule, single=False, vacuous_on_conflict=False, job=job).masses,
+    )

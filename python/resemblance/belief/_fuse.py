@@ -4,11 +4,12 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from .._core import fusion as core
-from .._inputs import Array, InputValueError, Integer, is_instance, labelled, one_of, place
+from .._inputs import Array, InputValueError, Integer, float_type, is_instance, labelled, one_of
 from .._jobs import quiet_job, running
-from .sources import RULES, read_sources, refuse_sources
+from .sources import RULES, place_of_problem, read_sources, refuse_sources
 
 
 @dataclass(slots=True, eq=False)
@@ -45,6 +46,9 @@ def fuse(
     *,
     rule: str,
     reliability: Any = None,
+    axis: Integer | str = -2,
+    dtype: DTypeLike = np.float64,
+    on_conflict: str = "raise",
     threads: Integer | None = None,
     progress: bool = False,
 ) -> Fusion:
@@ -53,26 +57,34 @@ def fuse(
     Parameters
     ----------
     P : array_like of shape (..., sources, hypotheses), table or DataArray
-        Each source sums to 1 within 0.001 and is rescaled. Leading axes hold separate problems.
+        Each source sums to 1 within 0.001 and is rescaled. Other axes hold separate problems.
         A table has a row per source, and its columns label the result. So do the labels of a list
         or dict of sources that are dicts or Series, where an omitted hypothesis has mass 0.
     rule : {"pcr6", "pcr6_sequential", "rc", "mrc", "dempster", "yager", "average"}
         "pcr6" fuses all sources jointly and exactly, and "pcr6_sequential" two at a time in the
         order given. "rc" and "mrc" are rigid and modified rigid coarsening [1]_.
-    reliability : array_like that broadcasts to (..., sources), optional
+    reliability : array_like of shape (sources,), or that broadcasts to ``P.shape[:-1]``, optional
         From 0 to 1. A source's masses are multiplied by it and the rest goes to the whole frame;
         "rc" and "mrc" share the rest equally among the hypotheses. At 0 the source is absent from
         that row and its cells may hold anything. Labelled reliabilities, such as a dict, are
         matched to the labels of the sources.
+    axis : int or str
+        The axis of `P` that holds the sources, or the name of that dimension of a DataArray. The
+        hypotheses are always last. float32 and float64 arrays are read in place.
+    dtype : {"float64", "float32"}
+        The type of the results. The arithmetic is always that of float64.
+    on_conflict : {"raise", "vacuous"}
+        What Dempster's rule does with a problem in total conflict: raise an error, or give it an
+        ignorance and a conflict of 1.
     threads : int, optional
-        Threads that share the rows of a batch. The default is every usable CPU.
+        The default is every usable CPU.
     progress : bool
         Whether to show a progress bar.
 
     Returns
     -------
     Fusion
-        In float64. A row with no source present has an ignorance of 1.
+        A row with no source present has an ignorance of 1.
 
     Raises
     ------
@@ -93,33 +105,41 @@ def fuse(
     chosen = RULES.get(rule) if type(rule) is str else None
     if chosen is None:
         chosen = RULES[one_of(rule, "rule", RULES)]
-    masses, trust, noise, axes = read_sources(P, reliability)
+    single = dtype is not np.float64 and float_type(dtype, "dtype") == np.float32
+    vacuous = on_conflict != "raise" and forgives_conflict(on_conflict)
+    masses, trust, noise, axes, axis = read_sources(P, reliability, axis)
     if progress:
         with running("fuse", threads, progress) as job:
-            fused = core.fuse(masses, trust, noise, chosen, job)
+            fused = core.fuse(masses, trust, noise, chosen, single, vacuous, job)
     else:
-        fused = core.fuse(masses, trust, noise, chosen, quiet_job(threads))
+        fused = core.fuse(masses, trust, noise, chosen, single, vacuous, quiet_job(threads))
     if fused.failure is not None:
         if fused.failure is core.Outcome.bad_input:
-            refuse_sources(masses, trust, noise, axes)
+            refuse_sources(masses, trust, noise, axes, axis)
         row = np.unravel_index(np.argmax(np.isnan(fused.ignorance)), masses.shape[:-2])
         raise InputValueError(
             "the sources of ",
-            place("P", row, axes),
-            " are in total conflict, where Dempster's rule is undefined; use rule='pcr6' or "
-            "'yager', or a reliability below 1",
+            place_of_problem(row, axes, axis),
+            " are in total conflict, where Dempster's rule is undefined; pass "
+            "on_conflict='vacuous', or use rule='pcr6' or 'yager', or a reliability below 1",
         )
     if axes is None:
         return Fusion(fused.masses, fused.ignorance, fused.conflict)
-    return _with_labels(fused, P, axes)
+    return _with_labels(fused, P, axes, axis)
 
 
-def _with_labels(fused: core.Fused, P: Any, axes: tuple[Any, ...]) -> Fusion:
+def forgives_conflict(on_conflict: str) -> bool:
+    """Whether total conflict is to give all the mass to the frame, and no error."""
+    return one_of(on_conflict, "on_conflict", ("raise", "vacuous")) == "vacuous"
+
+
+def _with_labels(fused: core.Fused, P: Any, axes: tuple[Any, ...], axis: int) -> Fusion:
     masses, totals = fused.masses, [fused.ignorance, fused.conflict]
     *batch, _, hypotheses = axes
     if batch and is_instance(P, "xarray", "DataArray"):
-        masses = _like(P, masses, (*P.dims[:-2], P.dims[-1]))
-        totals = [_like(P, total, P.dims[:-2]) for total in totals]
+        dims = tuple(dim for dim in P.dims if dim != P.dims[axis])
+        masses = _like(P, masses, dims)
+        totals = [_like(P, total, dims[:-1]) for total in totals]
     elif len(batch) <= 1:
         masses = labelled(masses, *batch, hypotheses)
     return Fusion(masses, totals[0], totals[1], hypotheses)

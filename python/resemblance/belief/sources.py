@@ -1,7 +1,7 @@
 """The sources that `fuse` takes, as the arrays of its kernels."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from itertools import chain
 from typing import Any, NoReturn
 
@@ -9,9 +9,11 @@ import numpy as np
 
 from .._core.fusion import SUM_TOLERANCE, Rule
 from .._inputs import (
+    ALL,
     Array,
     InputValueError,
     Labelled,
+    Place,
     as_series,
     is_instance,
     match_labels,
@@ -22,6 +24,7 @@ from .._inputs import (
     rounding_noise,
     row_labels,
     unite_labels,
+    whole_number,
 )
 from .._machine import require_memory
 from ._mass import Mass
@@ -35,10 +38,13 @@ _WORKING_LINES = 7
 _SETS = (*UNIONS, Proposition)
 
 
-def read_sources(P: Any, reliability: Any) -> tuple[Array, Array | None, float, Any]:
-    """The masses, the reliabilities, the noise that both may carry, and the labels of P's axes.
+def read_sources(
+    P: Any, reliability: Any, axis: Any = -2
+) -> tuple[Array, Array | None, float, Any, int]:
+    """The masses, the reliabilities, the noise that both may carry, P's labels, and the axis.
 
-    The labels are None for a plain array. The kernels check the values.
+    The sources are moved from that axis, which is given as a negative one, to the last but one. The
+    labels are None for a plain array. The kernels check the values.
     """
     masses, axes = P, None
     if type(P) is not np.ndarray or P.dtype.kind != "f":
@@ -50,23 +56,55 @@ def read_sources(P: Any, reliability: Any) -> tuple[Array, Array | None, float, 
         )
     if axes is not None and axes[-1] is not None and axes[-1].dtype == object:
         _refuse_unions(axes[-1])
+    if type(axis) is not int or axis != -2:
+        axis = _source_axis(axis, P, masses.ndim)
+        masses, axes = np.moveaxis(masses, axis, -2), axes and _moved(axes, axis, -2)
     if not 0 < masses.size < _SMALL:
         rows, n = math.prod(masses.shape[:-2]), masses.shape[-1]
-        in_place = masses.dtype is _FLOAT and masses.flags.c_contiguous
-        cells = rows * (n + 2) + _WORKING_LINES * n + (0 if in_place else masses.size)
+        copied = masses.size // max(rows, 1) if masses.dtype.char in "fd" else masses.size
+        cells = rows * (n + 2) + _WORKING_LINES * n + copied
         require_memory(8 * cells, f"fusing P of shape {masses.shape}", "fuse fewer rows at a time")
     noise = (
         _FLOAT_NOISE if masses.dtype is _FLOAT else max(_FLOAT_NOISE, rounding_noise(masses.dtype))
     )
     if reliability is None:
-        return masses, None, noise, axes
+        return masses, None, noise, axes, axis
     shape = masses.shape[:-1]
-    if type(reliability) is not np.ndarray or reliability.dtype is not _FLOAT:
-        reliability = _matched(_on_dimensions(reliability, P), shape, axes)
+    if type(reliability) is not np.ndarray or reliability.dtype is not _FLOAT or axis != -2:
+        reliability = _matched(_on_dimensions(reliability, P), shape, axes, axis + 1)
         noise = max(noise, rounding_noise(reliability.dtype))
     if reliability.shape not in (shape, shape[-1:]):
-        reliability = _broadcast(reliability, shape)
-    return masses, reliability, noise, axes
+        reliability = _broadcast(reliability, shape, axis + 1)
+    return masses, reliability, noise, axes, axis
+
+
+def _source_axis(axis: Any, P: Any, dimensions: int) -> int:
+    if isinstance(axis, str) and axis in (dims := getattr(P, "dims", ())):
+        axis = dims.index(axis)
+    axis = whole_number(axis, "axis", least=-dimensions)
+    if axis == -1 or axis >= dimensions - 1:
+        raise ValueError(
+            f"axis is {axis}, but P has {dimensions} axes, of which the last holds the hypotheses; "
+            "move them there with numpy.moveaxis"
+        )
+    return axis % dimensions - dimensions
+
+
+def _moved(items: Sequence[Any], source: int, destination: int) -> tuple[Any, ...]:
+    """One item for each axis, after `numpy.moveaxis` from one negative axis to another."""
+    others = list(items)
+    item = others.pop(source)
+    others.insert(len(items) + destination, item)
+    return tuple(others)
+
+
+def place_of_problem(row: Sequence[Any], axes: Any, axis: int) -> Place:
+    """`P[2, 5]`, or `P[:, 2, 5]` where the sources do not come last."""
+    found = place("P", row, axes)
+    if axis == -2:
+        return found
+    position, labels = (*found.position, 0), (*(found.labels or [None] * len(row)), ALL)
+    return Place("P", _moved(position, -1, axis + 1), _moved(labels, -1, axis + 1))
 
 
 def united_sources(P: Any) -> Labelled | None:
@@ -180,8 +218,8 @@ def _on_dimensions(reliability: Any, P: Any) -> Any:
     return reliability
 
 
-def _matched(reliability: Any, shape: tuple[int, ...], axes: Any) -> Array:
-    """Reliabilities in the order of P, along each axis that has labels in both."""
+def _matched(reliability: Any, shape: tuple[int, ...], axes: Any, source_axis: int) -> Array:
+    """Reliabilities with the sources last, in P's order along each axis that both label."""
     wanted: list[Any] = list(axes[:-1] if axes else [None] * len(shape))
     if isinstance(reliability, Mapping):
         if wanted[-1] is None:
@@ -195,6 +233,10 @@ def _matched(reliability: Any, shape: tuple[int, ...], axes: Any) -> Array:
         )
     else:
         values, given = read_array(reliability, "reliability")
+    if values.ndim > 1:
+        lacking = max(len(shape) - values.ndim, 0)
+        values = np.moveaxis(values[(None,) * lacking], source_axis, -1)
+        given = _moved([*[None] * lacking, *given], source_axis, -1)
     for axis in range(-min(len(given), len(wanted)), 0):
         if wanted[axis] is None or given[axis] is None or wanted[axis].equals(given[axis]):
             continue
@@ -206,24 +248,32 @@ def _matched(reliability: Any, shape: tuple[int, ...], axes: Any) -> Array:
     return values
 
 
-def _broadcast(reliability: Array, shape: tuple[int, ...]) -> Array:
+def _broadcast(reliability: Array, shape: tuple[int, ...], source_axis: int) -> Array:
     try:
         return np.broadcast_to(reliability, shape if reliability.ndim > 1 else shape[-1:])
     except ValueError:
+        own = _moved(reliability.shape, -1, source_axis if reliability.ndim > 1 else -1)
         raise ValueError(
-            f"reliability has shape {reliability.shape}, which does not broadcast to the "
-            f"(..., sources) of P, {shape}"
+            f"reliability has shape {own}, which does not broadcast to the sources of P, "
+            f"{shape[-1:]}, or to all its axes but the last, {_moved(shape, -1, source_axis)}"
         ) from None
 
 
-def refuse_sources(masses: Array, reliability: Array | None, noise: float, axes: Any) -> NoReturn:
-    """Name the value that made the kernel give up."""
+def refuse_sources(
+    masses: Array, reliability: Array | None, noise: float, axes: Any, axis: int
+) -> NoReturn:
+    """Name the value that made the kernel give up, with the sources back on their own axis."""
+    masses, axes = np.moveaxis(masses, -2, axis), axes and _moved(axes, -2, axis)
     present: Any = np.True_
     if reliability is not None:
+        if reliability.ndim == 1:
+            labels = axes and [axes[axis]]
+            present = reliability.reshape(-1, *[1] * (-2 - axis)) > 0
+        else:
+            reliability, labels = np.moveaxis(reliability, -1, axis + 1), axes and axes[:-1]
+            present = reliability > 0
         outside = ~((reliability >= -noise) & (reliability <= 1 + noise))
-        labels = axes and axes[-1 - reliability.ndim : -1]
         refuse_cells(outside, reliability, "reliability", "must be from 0 to 1", labels)
-        present = reliability > 0
     read = present[..., None]
     why = "masses must be finite; give a missing source a reliability of 0"
     refuse_cells(~np.isfinite(masses) & read, masses, "P", why, axes)
