@@ -1,6 +1,5 @@
 """The `threads=` and `progress=` options of every long call."""
 
-from functools import lru_cache
 from typing import Any
 
 from ._core import Job as Job
@@ -8,13 +7,16 @@ from ._inputs import Integer, whole_number
 
 ALL_THREADS, ONE_THREAD = Job(), Job(threads=1)
 _MOST_THREADS = 1024
+# Made beforehand, since making one would be a good part of a small call.
+_QUIET_JOBS = {threads: Job(threads) for threads in range(1, 65)}
 
 
-@lru_cache(typed=True)
 def quiet_job(threads: Integer | None) -> Job:
     """A job without a progress bar."""
     if threads is None:
         return ALL_THREADS
+    if type(threads) is int and threads in _QUIET_JOBS:
+        return _QUIET_JOBS[threads]
     return Job(min(whole_number(threads, "threads", least=1), _MOST_THREADS))
 
 

@@ -21,6 +21,9 @@ def test_either_bit_order_and_labels(rng):
         rs.Bits(little, n_features=13)
     bits = rs.Bits(little, n_features=13, bitorder="little", labels=list("pqr"))
     assert_array_equal(bits.to_dense(), B)
+    assert_array_equal(
+        rs.Bits(list(map(bytes, little)), n_features=13, bitorder="little").to_dense(), B
+    )
     assert rs.pairwise(bits[1:], B, measure=m.jaccard).loc["q", 1] == 1
     with pytest.raises(ValueError, match="2 names, but there are 3 rows"):
         rs.Bits(little, n_features=16, labels=["p", "q"])

@@ -147,6 +147,8 @@ def test_a_dict_may_query_a_table():
         (pd.Series([{"a"}, None], ["p", "q"]), m.jaccard, r"X\['q'\] is None.*empty", [{"a"}, []]),
         ([["a"], ["b", None]], m.jaccard, r"X\[1\] holds None", [["a"], ["b"]]),
         ([{"a"}, "bc"], m.jaccard, r"X\[1\] is 'bc'", [{"a"}, ["bc"]]),
+        (pd.Series(["a b"]), m.jaccard, r"str\.split", pd.Series(["a b"]).str.split()),
+        ({"p": {"a"}}, m.jaccard, r"Series\(X\)", pd.Series({"p": {"a"}})),
         ([{1}, [1, 0]], m.jaccard, "ids as a set", [{1}, {1, 0}]),
         ([{"a": "one"}], m.cosine, r"X\[0, 'a'\] is 'one'", [{"a": 1}]),
         ([{"a": 1}, {"b": np.nan}], m.cosine, r"X\[1, 'b'\] is nan", None),

@@ -85,3 +85,26 @@ def test_an_index_past_a_memory_cap_is_refused():
             print("part of the rows" in str(error))
     """
     assert run(code) == ["True"] * 3
+
+
+def test_a_flipped_bit_in_a_stored_shape_is_refused_or_harmless():
+    code = """
+    import pickle, warnings
+    from scipy import sparse
+    warnings.simplefilter("ignore")
+    B = np.random.default_rng(0).random((5, 9)) < 0.4
+    for Y in (sparse.csr_array(B * 2.0), B, B * 1.5, [{"a": 1}, {"b": 2}]):
+        index = rs.Index(Y, measure=m.fuzzy_jaccard)
+        rows = index._rows
+        for name in ("count", "width", "n_features"):
+            sound = getattr(rows, name)
+            for bit in range(0, 32, 3):
+                setattr(rows, name, (sound or 0) ^ 1 << bit)
+                try:
+                    assert pickle.loads(pickle.dumps(index)).nearest(Y, k=1).scores.min() == 1
+                except ValueError:
+                    pass
+            setattr(rows, name, sound)
+    print("survived")
+    """
+    assert run(code) == ["survived"]

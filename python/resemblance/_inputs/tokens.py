@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Mapping, Sequence, Set
-from functools import cached_property
 from itertools import chain, count, repeat
 from typing import Any, NamedTuple
 
@@ -28,27 +27,25 @@ class Keys:
         self, names: list[Any], *, are_labels: bool = False, n_features: int | None = None
     ) -> None:
         self.names, self.are_labels, self.n_features = names, are_labels, n_features
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {name: vars(self)[name] for name in ("names", "are_labels", "n_features")}
-
-    @cached_property
-    def _columns(self) -> dict[Hashable, int]:
-        return dict(zip(self.names, count()))
-
-    @cached_property
-    def _labels(self) -> Labels:
-        return Labels(self.names)
+        self._columns: dict[Hashable, int] | None = None
+        self._labels: Labels | None = None
 
     def columns_of(self, other: Keys) -> Array:
         """The column here of each of the other's keys, or -1."""
+        if self._columns is None:
+            self._columns = dict(zip(self.names, count()))
         columns = np.fromiter(map(self._columns.get, other.names, repeat(-1)), np.int64)
-        if self.are_labels and other.are_labels:
+        if self.are_labels and other.are_labels and (columns < 0).any():
+            self._labels = self._labels or Labels(self.names)
+            theirs = Labels(other.names)
             for at in np.flatnonzero(columns < 0):
                 found = self._labels.matches(other.names[at])
-                if len(found) == 1 and other._labels.matches(self.names[found[0]]) == [at]:
+                if len(found) == 1 and theirs.matches(self.names[found[0]]) == [at]:
                     columns[at] = found[0]
         return columns
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_columns": None, "_labels": None}
 
     def including(self, groups: Sequence[Sequence[Hashable] | None], name: str) -> Keys:
         """With a column for each key that a measure picks or weighs; None is all by position."""

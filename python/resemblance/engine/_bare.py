@@ -1,7 +1,6 @@
 """A measure as the engine knows it: a formula and which way is better."""
 
 from collections.abc import Hashable
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -26,6 +25,11 @@ class BareMeasure:
     def __init__(self, expression: Node, kind: str) -> None:
         self.expression = expression
         self.kind = kind
+        # With a step that picks or weighs columns, a plan depends on the columns' labels.
+        self._column_steps = [s for s in steps_in(expression) if isinstance(s, Select | Weigh)]
+        self._plans: dict[Hashable, Plan] = {}
+        self._setups: dict[Hashable, Setup] = {}
+        self._routes: dict[Hashable, ShortRoute | None] = {}
 
     @property
     def lower_is_better(self) -> bool:
@@ -35,22 +39,9 @@ class BareMeasure:
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name not in _CACHES}
 
-    @cached_property
-    def _column_steps(self) -> list[Select | Weigh]:
-        """The steps that pick or weigh columns. With any, a plan depends on the columns' labels."""
-        return [step for step in steps_in(self.expression) if isinstance(step, Select | Weigh)]
-
-    @cached_property
-    def _plans(self) -> dict[Hashable, Plan]:
-        return {}
-
-    @cached_property
-    def _setups(self) -> dict[Hashable, Setup]:
-        return {}
-
-    @cached_property
-    def _routes(self) -> dict[Hashable, ShortRoute | None]:
-        return {}
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        BareMeasure.__init__(self, self.expression, self.kind)
 
     def _plan(self, layout: str, width: int, labels: tuple[Hashable, ...] | None = None) -> Plan:
         key = layout, width, labels

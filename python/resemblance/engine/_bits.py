@@ -43,6 +43,13 @@ def labelled_rows(given: Any, name: str, *, text: bool = False) -> tuple[Array, 
     return values, (_as_index([given.name], 1) if is_named else None, axes[0])
 
 
+def _as_bytes(packed: Any) -> Any:
+    """NumPy would take a bytes object for text."""
+    if isinstance(packed, list | tuple) and set(map(type, packed)) == {bytes}:
+        return list(map(_as_bytes, packed))
+    return np.frombuffer(packed, np.uint8) if isinstance(packed, bytes) else packed
+
+
 def _as_index(labels: Any, count: int) -> Any:
     import pandas as pd
 
@@ -59,7 +66,7 @@ class Bits:
 
     Parameters
     ----------
-    packed : array of uint8
+    packed : array of uint8, or list of bytes
         Rows as ``numpy.packbits(B, axis=1, bitorder=bitorder)`` gives them.
     n_features : int
         The number of features in a row, which the bytes alone do not tell.
@@ -88,7 +95,7 @@ class Bits:
     ) -> None:
         self.n_features = width = whole_number(n_features, "n_features")
         is_big = one_of(bitorder, "bitorder", ("big", "little")) == "big"
-        array = numeric_array(packed, "packed")
+        array = numeric_array(_as_bytes(packed), "packed")
         if array.dtype != np.uint8 and array.size:
             if array.dtype.kind not in "iu":
                 raise TypeError(f"packed holds {array.dtype}, not bytes; see Bits.from_dense")

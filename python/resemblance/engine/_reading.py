@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Set
+from collections.abc import Mapping, Sequence, Set, ValuesView
 from itertools import repeat
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 import numpy as np
 
 from .._inputs import (
+    InputTypeError,
     InputValueError,
     Sparse,
     as_frame,
@@ -31,6 +32,7 @@ if TYPE_CHECKING:
 
 # What an argument is: a table, a single row, or either.
 Expected: TypeAlias = Literal["table", "row", "either"]
+_DICT_REMEDY = ", or pandas.DataFrame({0}) if it holds columns, or pandas.Series({0}) if rows"
 
 
 def read_rows(
@@ -46,13 +48,20 @@ def read_rows(
         return given, given.index, given.columns
     elif _is_one_row(given):
         if expected == "table":
-            other = f", or for columns pandas.DataFrame({name})" if isinstance(given, dict) else ""
+            other = _DICT_REMEDY.format(name) if isinstance(given, dict) else ""
             raise ValueError(f"{name} is one row, but must be a list of rows; pass [{name}]{other}")
         return _listed([given], name, None, measure)
     else:
         cells, index = _cells(given)
-        if any(map(_is_row, set(map(type, cells)))):
+        kinds = set(map(type, cells))
+        if any(map(_is_row, kinds)):
             return _listed(cells, name, index, measure)
+        if kinds == {str}:
+            raise InputTypeError(
+                place(name, [0], [index]),
+                f" is the text {cells[0]!r:.40}, but a row holds numbers or tokens; split each "
+                "text, as .str.split() does, or for one row of tokens pass a set",
+            )
     return _dense(given, name, measure)
 
 
@@ -68,7 +77,7 @@ def _is_row(kind: type) -> bool:
 
 def _cells(given: Any) -> tuple[list[Any], Any]:
     """The items of a list or of a column of objects, and their labels."""
-    if isinstance(given, list | tuple):
+    if isinstance(given, Sequence | ValuesView) and not isinstance(given, str | bytes):
         return list(given), None
     if type(given) is np.ndarray:
         return given.tolist() if given.ndim == 1 and given.dtype == object else [], None

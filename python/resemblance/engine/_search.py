@@ -56,7 +56,7 @@ def run(
         try:
             return action(setup, x, y, bases, job, *options)
         except ExtremeValues:
-            setup = setup.careful
+            setup = setup.careful()
         return action(setup, x, y, bases, job, *options)
     except OutOfRange as error:
         end = f"{error.greatest:g}]" if error.greatest < 1e30 else "inf)"

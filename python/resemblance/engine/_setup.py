@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Hashable
-from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
@@ -41,6 +40,7 @@ class Setup:
         is_careful: bool = False,
     ) -> None:
         self._plan, self._layouts = plan, layouts
+        self._careful: Setup | None = None
         self.working, self.result, self.rounds = working, result, working != result
         self.compiled = plan.rounded if self.rounds else plan.exact
         self.pack = compiled.FloatBase if working == FLOAT32 else compiled.DoubleBase
@@ -48,10 +48,11 @@ class Setup:
         # With the width and the labels, it tells apart the ways in which one table may be packed.
         self.packing = plan.layout, working.char, result.char, is_careful
 
-    @cached_property
     def careful(self) -> Setup:
         """For rows with extreme values: sums in float64, rescaled where the measure allows."""
-        return Setup(self._plan, self._layouts, FLOAT64, self.result, is_careful=True)
+        if self._careful is None:
+            self._careful = Setup(self._plan, self._layouts, FLOAT64, self.result, is_careful=True)
+        return self._careful
 
 
 def result_type(dtype: Any, name: str = "dtype") -> np.dtype[Any]:
@@ -64,13 +65,15 @@ def set_up(measure: BareMeasure, x: Rows, y: Rows, dtype: Any) -> Setup:
     """The setup for rows that are aligned."""
     key = x.layout, y.layout, x.single, y.single, y.n_features, y.labels, dtype
     try:
-        setups = measure._setups
+        return measure._setups[key]
+    except (KeyError, TypeError):
+        pass  # `_new` refuses a dtype that cannot be a key.
     except AttributeError:
         raise TypeError(
             f"measure is {measure!r}, but must be one from resemblance.measures, such as "
             "measures.cosine or measures.tversky(x_only=0.9, y_only=0.1)"
         ) from None
-    return setups.get(key) or remember(setups, key, _new(measure, x, y, dtype))
+    return remember(measure._setups, key, _new(measure, x, y, dtype))
 
 
 def _new(measure: BareMeasure, x: Rows, y: Rows, dtype: Any) -> Setup:
