@@ -68,3 +68,8 @@ def test_an_index_takes_extreme_rows_on_either_side(rng, layout, base, query):
         scores = index.pairwise(layout(X * np.float32(scale)))
         assert scores.dtype == np.float32
         assert_allclose(scores, reference.cosine(X, X), atol=1e-6)
+
+
+def test_sparse_rows_make_few_python_calls_too():
+    X = sparse.csr_array(np.eye(9))
+    assert python_calls(lambda: rs.nearest(X, X, measure=m.cosine)) <= 35

@@ -37,7 +37,8 @@ def read_array(data: Any, name: str, *, text: bool = False) -> Labelled:
     Masked and missing cells become NaN, for the caller to allow or refuse. With `text`, values that
     are not all numbers are left to the caller too, in place of an error.
     """
-    values, axes = (data, (None,) * data.ndim) if _is_plain(data) else _unpacked(data, name)
+    is_plain = type(data) is np.ndarray and data.dtype.names is None
+    values, axes = (data, (None,) * data.ndim) if is_plain else _unpacked(data, name)
     if values.dtype.kind not in "biuf":
         try:
             values = _as_numbers(values, name, axes)
@@ -63,10 +64,6 @@ def labelled(values: Array, *axes: Any) -> Any:
     import pandas as pd
 
     return (pd.Series if len(axes) == 1 else pd.DataFrame)(values, *axes, copy=False)
-
-
-def _is_plain(data: Any) -> bool:
-    return type(data) is np.ndarray and data.dtype.names is None
 
 
 def _unpacked(data: Any, name: str) -> Labelled:

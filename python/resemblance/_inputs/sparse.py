@@ -6,7 +6,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from .._core import Csr
-from .arrays import numeric_array
+from .arrays import read_array
 from .errors import Array
 
 Sparse: TypeAlias = Any
@@ -33,7 +33,7 @@ def checked_sparse(matrix: Sparse, name: str) -> Sparse:
             matrix = sparse.coo_array((matrix.data, matrix.coords), shape=matrix.shape)
     except ValueError as error:
         raise ValueError(f"{name} is a damaged sparse matrix: {error}") from error
-    matrix.data = numeric_array(matrix.data, name)
+    matrix.data = read_array(matrix.data, name).values
     return matrix
 
 
