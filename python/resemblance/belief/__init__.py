@@ -6,6 +6,7 @@ from ._decisions import Decision
 from ._distances import distance, distances
 from ._fuse import Fusion, fuse
 from ._mass import Frame, Mass
+from ._masses import Masses
 from ._probabilities import Probabilities
 from ._venn import Proposition
 
@@ -17,6 +18,7 @@ __all__ = [
     "Frame",
     "Fusion",
     "Mass",
+    "Masses",
     "Probabilities",
     "Proposition",
     "coarsening",

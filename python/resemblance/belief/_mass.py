@@ -9,22 +9,23 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from .._core.belief import MassFunction, Rule
-from .._inputs import Array, Real, real_number
-from .._jobs import ONE_THREAD
+from .._inputs import Array, Integer, Real, real_number
+from .._jobs import ONE_THREAD, quiet_job
 from .._machine import require_memory
 from ._bitsets import integers_of
 from ._decisions import Decision, decide
 from ._json import as_json, read_json
 from ._kernels import combination
+from ._masses import DSMP_EPSILON, Masses
 from ._probabilities import Probabilities
 from ._reading import read_dense, read_masses
+from ._reading_grids import read_grid
 from ._venn import Proposition, Statement, Venn, abridged
 from ._writing import as_dict, as_table, rows_of_sets
 
 if TYPE_CHECKING:
     import pandas as pd
 
-DSMP_EPSILON = 1e-3
 # Long runs of combinations leave the sum this near to 1.
 _MOST_DRIFT = 1e-6
 
@@ -81,6 +82,45 @@ class Frame(Venn):
         if type(masses) is Mass and masses.frame == self and not masses._lost:
             return Mass(self, masses._focal)
         return Mass(self, read_masses(self, masses))
+
+    def masses(
+        self,
+        masses: Any,
+        sets: Iterable[Statement] | None = None,
+        *,
+        threads: Integer | None = None,
+    ) -> Masses:
+        """A mass function on this frame for every cell of an array.
+
+        Parameters
+        ----------
+        masses : array of shape (..., sets), table, DataArray or mapping
+            A table's columns, or the last coordinate of a DataArray, name the sets. A mapping goes
+            from propositions to arrays that broadcast. Each cell must sum to 1 within 0.001, and
+            is then rescaled. float32 stays float32.
+        sets : list of propositions, optional
+            The set of each number along the last axis; by default its labels, or the hypotheses.
+        threads : int, optional
+            The default is every usable CPU.
+
+        Returns
+        -------
+        Masses
+
+        Examples
+        --------
+        >>> from resemblance.belief import Frame
+        >>> frame = Frame(["cat", "dog"])
+        >>> frame.masses([[0.6, 0.4], [0.1, 0.9]], sets=["cat", frame.all])
+        Masses(shape=(2,), sets=['cat', 'cat' | 'dog'], dtype=float64)
+        """
+        if isinstance(masses, Masses):
+            self._require_same(masses.frame, "masses")
+            sets = masses.sets if sets is None else sets
+        return Masses(self, *read_grid(self, masses, sets, quiet_job(threads)))
+
+    def _mass(self, focal: MassFunction, conflict: float | None, lost: bool) -> Mass:
+        return Mass(self, focal, conflict, lost)
 
 
 class Mass(Mapping[Proposition, float]):

@@ -1,0 +1,261 @@
+"""Arrays of mass functions that share their focal sets."""
+
+from __future__ import annotations
+
+import math
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from .._inputs import (
+    Array,
+    InputValueError,
+    Real,
+    place,
+    read_array,
+    real_number,
+    refuse_cells,
+    rounding_noise,
+)
+from .._machine import require_memory
+from ._bitsets import members
+from ._reading import on_sets
+from ._venn import Proposition, Statement, abridged
+
+if TYPE_CHECKING:
+    from ._mass import Frame
+
+DSMP_EPSILON = 1e-3
+
+
+class Masses:
+    """A mass function for every cell of an array, all on one list of sets.
+
+    Make one with `Frame.masses`. It never changes. `masses[proposition]` is the array of that
+    proposition's masses, and `numpy.asarray(masses)` has shape (..., sets).
+
+    Attributes
+    ----------
+    frame : Frame
+    conflict : array or None
+        For a result of `combine`, each cell's conflict. None where that of a `Mass` is.
+
+    Examples
+    --------
+    >>> from resemblance.belief import Frame
+    >>> frame = Frame(["free", "occupied"])
+    >>> grid = frame.masses({"free": [0.6, 0.0], frame.all: [0.4, 1.0]})
+    >>> grid.pl("occupied")
+    array([0.4, 1. ])
+    >>> grid.at[0]
+    Mass({'free': 0.6, 'free' | 'occupied': 0.4})
+    """
+
+    # Indexing is by proposition, so Python must not try 0, 1, 2 in turn.
+    __iter__ = None
+
+    def __init__(
+        self,
+        frame: Frame,
+        sets: tuple[int, ...],
+        planes: Array,
+        conflict: Array | None = None,
+        lost: bool = False,
+    ) -> None:
+        if type(planes) is not np.ndarray or planes.shape[:1] != (len(sets),):
+            raise TypeError("make mass functions with frame.masses(...), not Masses(frame, ...)")
+        self.frame = frame
+        self.conflict = conflict
+        self._sets = sets
+        # Of shape (sets, ...), so that a vector loads one set's masses in adjacent cells.
+        self._planes = planes
+        planes.flags.writeable = False
+        # Whether some cell sums to less than 1, as Dubois and Prade's rule can leave it.
+        self._lost = lost
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """The shape of the array of cells."""
+        return self._planes.shape[1:]
+
+    @property
+    def dtype(self) -> np.dtype[Any]:
+        """float32 or float64."""
+        return self._planes.dtype
+
+    @property
+    def sets(self) -> tuple[Proposition, ...]:
+        """The propositions that may have mass."""
+        return tuple(map(self.frame._proposition, self._sets))
+
+    @property
+    def at(self) -> _Cells:
+        """`at[index]` is one cell's `Mass`, or the `Masses` of several, by any NumPy index."""
+        return _Cells(self)
+
+    @property
+    def _proper(self) -> bool:
+        """Whether every cell sums to 1 on the possible propositions."""
+        return not (self._lost or (0 in self._sets and self._planes[self._sets.index(0)].any()))
+
+    def __getitem__(self, statement: Statement) -> Array:
+        frame = self.frame
+        bits = frame._bits(statement)
+        own = self._planes[self._sets.index(bits), ...] if bits in self._sets else None
+        if frame.exclusive:
+            return np.zeros(self.shape, self.dtype) if own is None else own
+        # What `empty=` has left of a proposition still answers to its name.
+        outermost = sum(1 << region for region, _ in frame._terms(bits))
+        left = self._total([not (outermost & ~held or held & ~bits) for held in self._sets])
+        return left if own is None else np.where(own > 0, own, left)
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
+        return np.array(np.moveaxis(self._planes, 0, -1), dtype, copy=copy)
+
+    def __repr__(self) -> str:
+        sets = abridged(map(self.frame._text, self._sets))
+        return f"Masses(shape={self.shape}, sets=[{sets}], dtype={self.dtype})"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Masses, (self.frame, self._sets, self._planes, self.conflict, self._lost)
+
+    def _total(self, chosen: list[bool]) -> Array:
+        total = np.zeros(self.shape, self.dtype)
+        for i in np.flatnonzero(chosen):
+            total += self._planes[i]
+        return np.minimum(total, 1, out=total)
+
+    def bel(self, proposition: Statement) -> Array:
+        """Belief: the mass of the possible propositions that imply `proposition`."""
+        bits = self.frame._bits(proposition)
+        return self._total([held != 0 and not held & ~bits for held in self._sets])
+
+    def pl(self, proposition: Statement) -> Array:
+        """Plausibility: the mass of the propositions that are consistent with `proposition`."""
+        bits = self.frame._bits(proposition)
+        return self._total([held & bits != 0 for held in self._sets])
+
+    def commonality(self, proposition: Statement) -> Array:
+        """The mass of the propositions that `proposition` implies."""
+        bits = self.frame._bits(proposition)
+        return self._total([not bits & ~held for held in self._sets])
+
+    def discount(self, reliability: Any) -> Masses:
+        """Each mass times `reliability`, which broadcasts, with the rest on the whole frame."""
+        kept, axes = read_array(reliability, "reliability")
+        noise = rounding_noise(kept.dtype)
+        outside = ~((kept >= -noise) & (kept <= 1 + noise))
+        refuse_cells(outside, kept, "reliability", "must be from 0 to 1", axes)
+        kept = np.clip(kept, 0.0, 1.0)
+        shape = common_shape({"the masses": self.shape, "reliability": kept.shape})
+        sets = tuple(dict.fromkeys([*self._sets, self.frame.all._bits]))
+        planes = new_planes(len(sets), shape, self.dtype)
+        own = len(self._sets)
+        np.multiply(spread(self._planes, shape), kept.astype(self.dtype), out=planes[:own])
+        planes[own:] = 0
+        planes[sets.index(self.frame.all._bits)] += 1 - kept
+        return Masses(self.frame, sets, planes, lost=self._lost and bool(kept.any()))
+
+    def normalize(self) -> Masses:
+        """The masses of the possible propositions, rescaled to sum to 1."""
+        if self._proper:
+            return self
+        planes = self._planes[[bits != 0 for bits in self._sets]]
+        total = planes.sum(axis=0)
+        if not total.all():
+            cell = place("at", np.unravel_index(np.argmin(total), self.shape))
+            raise InputValueError("all the mass ", cell, " is on the empty set (total conflict)")
+        planes /= total
+        return Masses(self.frame, tuple(filter(None, self._sets)), planes)
+
+    def betp(self) -> Array:
+        """Pignistic probabilities, of shape (..., hypotheses); see `Mass.betp`."""
+        return self._of_hypotheses(self.normalize()._of_regions(None))
+
+    def dsmp(self, epsilon: Real = DSMP_EPSILON) -> Array:
+        """DSmP probabilities, of shape (..., hypotheses); see `Mass.dsmp`."""
+        added = real_number(epsilon, "epsilon", least=0)
+        return self._of_hypotheses(self.normalize()._of_regions(added))
+
+    def _of_regions(self, epsilon: float | None, without: int = 0) -> Array:
+        """A plane for each region: DSmP, or BetP for no `epsilon`, of all sets but one."""
+        singles = new_planes(self.frame._size, self.shape, self.dtype)
+        singles[...] = 0
+        unions = []
+        for bits, plane in zip(self._sets, self._planes, strict=True):
+            if bits.bit_count() == 1 and bits != without:
+                singles[bits.bit_length() - 1] = plane
+            elif bits not in (0, without):
+                unions.append((list(members(bits)), plane))
+        totals = singles if epsilon is None else singles.copy()
+        for regions, plane in unions:
+            if epsilon is None:
+                totals[regions] += plane / len(regions)
+                continue
+            weights = (singles[regions] + np.float64(epsilon)) / max(epsilon, 1)
+            weights += ~weights.any(axis=0)
+            totals[regions] += weights / weights.sum(axis=0) * plane
+        return totals
+
+    def _of_hypotheses(self, of_regions: Array) -> Array:
+        count = len(self.frame)
+        for region, group in enumerate(self.frame._overlaps, count):
+            of_regions[list(group)] += of_regions[region]
+        return np.moveaxis(np.minimum(of_regions[:count], 1, out=of_regions[:count]), 0, -1)
+
+
+class _Cells:
+    def __init__(self, masses: Masses) -> None:
+        self._masses = masses
+
+    def __getitem__(self, index: Any) -> Any:
+        whole = self._masses
+        planes = cells_of(whole._planes, index)
+        conflict = None if whole.conflict is None else whole.conflict[index]
+        lost = whole._lost and falls_short(planes)
+        if planes.ndim > 1:
+            return Masses(whole.frame, whole._sets, planes, conflict, lost)
+        masses = planes.astype(np.float64)
+        if whole.dtype == np.float32 and not lost:
+            masses /= masses.sum()
+        focal = on_sets(whole.frame, list(whole._sets), masses)
+        return whole.frame._mass(focal, None if conflict is None else float(conflict), lost)
+
+
+def cells_of(planes: Array, index: Any) -> Array:
+    """The planes of the cells that a NumPy index picks, as a view if NumPy gives one."""
+    # Alone, the index meets NumPy's own checks, whose messages then count the axes of the cells.
+    np.broadcast_to(False, planes.shape[1:])[index]
+    parts = index if isinstance(index, tuple) else (index,)
+    return np.moveaxis(np.moveaxis(planes, 0, -1)[(*parts, slice(None))], -1, 0)
+
+
+def falls_short(planes: Array) -> bool:
+    """Whether any cell sums to less than 1."""
+    return bool((planes.sum(axis=0, dtype=float) < 1 - 16 * np.finfo(planes.dtype).eps).any())
+
+
+def common_shape(shapes: dict[str, tuple[int, ...]]) -> tuple[int, ...]:
+    try:
+        return np.broadcast_shapes(*set(shapes.values()))
+    except ValueError:
+        named = {shape: name for name, shape in shapes.items() if shape}
+        listed = abridged(f"{shape} of {name}" for shape, name in named.items())
+        raise ValueError(f"the shapes do not broadcast to one: {listed}") from None
+
+
+def spread(planes: Array, shape: tuple[int, ...]) -> Array:
+    """A view of `planes` whose cells are broadcast to `shape`."""
+    if planes.shape[1:] == shape:
+        return planes
+    lacking = (None,) * (len(shape) + 1 - planes.ndim)
+    return np.broadcast_to(planes[:, *lacking], (len(planes), *shape))
+
+
+def new_planes(count: int, shape: tuple[int, ...], dtype: Any) -> Array:
+    require_memory(
+        count * math.prod(shape) * np.dtype(dtype).itemsize,
+        f"an array of shape {shape} on {count:,} sets",
+        "work on a block of cells at a time, or use rule='mrc', which reaches only the hypotheses",
+    )
+    return np.empty((count, *shape), dtype)
