@@ -8,7 +8,7 @@ from scipy.sparse import csr_array
 
 from ._extras import needs_extra
 from ._inputs import Array, Integer, Place, is_sparse, one_of, read_array, relocated, whole_number
-from .engine import Index
+from .engine import BareMeasure, Index
 from .engine.rows import Rows
 from .measures import Measure, euclidean
 
@@ -30,11 +30,23 @@ def _searched_by(measure: Measure) -> Measure:
     Other measures rank by their own scores, since 1 - s would make ties of all that are tiny, as
     powers and exponentials can be.
     """
-    if isinstance(measure, Measure) and not measure.lower_is_better:
+    if isinstance(measure, Measure) and measure.kind in ("similarity", "correlation"):
         last = measure.expression.op
         if last == "ratio" or (measure.domain == "0 and 1" and last not in _STEEP):
             return measure.complement()
     return measure
+
+
+def _distances(scores: Array, measure: BareMeasure) -> Array:
+    if measure.kind == "score":
+        tail = 0.5 / (1 + np.abs(scores))
+        distances = np.where(scores < 0, 1 - tail, tail)
+    else:
+        distances = scores if measure.lower_is_better else 1 - scores
+    if (undefined := np.isnan(distances)).any():
+        worst = np.fmax.reduce(distances, 1, keepdims=True, initial=_WORST_CORRELATION_DISTANCE)
+        np.copyto(distances, worst, where=undefined)
+    return distances
 
 
 class _Neighbors(base.BaseEstimator):
@@ -91,7 +103,8 @@ class _Neighbors(base.BaseEstimator):
     ) -> tuple[Array, Array] | Array:
         """The distances and positions of the nearest fitted rows, nearest first.
 
-        A similarity or correlation s gives the distance 1 - s, and an undefined correlation 2.
+        A similarity or correlation s gives the distance 1 - s, and a score 1 minus its
+        `to_similarity`. An undefined one is 2, or the query's greatest distance if that is more.
         Without `X`, each fitted row is a query and is left out of its own results.
         """
         check_is_fitted(self)
@@ -105,10 +118,7 @@ class _Neighbors(base.BaseEstimator):
         found = self.index_.nearest(queries, k=k, threads=self.threads)
         if not return_distance:
             return found.indices
-        measure = self.index_.measure
-        distances = found.scores if measure.lower_is_better else 1 - found.scores
-        distances[np.isnan(distances)] = _WORST_CORRELATION_DISTANCE
-        return distances, found.indices
+        return _distances(found.scores, self.index_.measure), found.indices
 
 
 class _Voters(_Neighbors):

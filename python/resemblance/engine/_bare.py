@@ -14,7 +14,7 @@ from .formula import Node, steps_in
 from .rows import FLOAT32, Rows
 from .steps import Select, Weigh
 
-KINDS = ("similarity", "dissimilarity", "distance", "correlation")
+KINDS = ("similarity", "dissimilarity", "distance", "correlation", "score")
 _CACHES = ("_column_steps", "_plans", "_routes", "_setups")
 _WIDEST_SHORT_ROUTE = 1 << 20
 

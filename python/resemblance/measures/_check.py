@@ -26,7 +26,9 @@ if TYPE_CHECKING:
     import pandas as pd
 
 _ROUNDING = 1e-9
+_HUGE = 1e299
 _RUN = 1 << 20
+_OF_ORDER_ALONE = ("symmetric", "cosymmetric", "monotone", "min_transitive", "ultrametric")
 # The most that a law of two rows, and one of three, holds at a time.
 _BYTES_PER_PAIR, _BYTES_PER_PAIR_OF_TRIPLES = 36, 72
 
@@ -66,7 +68,14 @@ def _require_room(rows: int, bytes_per_pair: int, what: str) -> None:
 def _keys(measure: BareMeasure, X: Any, threads: Integer | None) -> Array:
     """Every pair's score, negated if need be so that higher is better."""
     scores = np.asarray(pairwise(X, measure=measure, dtype=np.float64, threads=threads))
+    if measure.kind == "score":
+        scores = scores.clip(-_HUGE, _HUGE)  # Equal infinities would differ by NaN.
     return -scores if measure.lower_is_better else scores
+
+
+def _largest_finite(keys: Array) -> float:
+    finite = (keys > -_HUGE) & (keys < _HUGE)
+    return max(keys.max(initial=0, where=finite), -keys.min(initial=0, where=finite))
 
 
 def _with_negation(measure: BareMeasure, negation: Negation, X: Any) -> Array | pd.Series:
@@ -99,7 +108,8 @@ class Report(Mapping[str, Verdict]):
         self._sign = -1 if measure.lower_is_better else 1
         self._best = 0 if measure.lower_is_better else 1
         self._worst = {"similarity": 0, "distance": None}.get(measure.kind, -1)
-        self._slack = _ROUNDING * np.nanmax(np.abs(self._keys), initial=self._worst is not None)
+        is_bounded = measure.kind not in ("distance", "score")
+        self._slack: Any = _ROUNDING * max(_largest_finite(self._keys), is_bounded)
 
     def __iter__(self) -> Iterator[str]:
         return iter(PROPERTIES)
@@ -118,6 +128,8 @@ class Report(Mapping[str, Verdict]):
         bounded = name in ("normal", "consistent") or name.endswith("_transitive")
         if bounded and self._worst is None:
             return Verdict(None, reason="a distance has no worst score")
+        if self._measure.kind == "score" and name not in _OF_ORDER_ALONE:
+            return Verdict(None, reason="a score has no best or worst value")
         try:
             verdict: Verdict = getattr(self, f"_{name}")()
         except MemoryError:
@@ -221,8 +233,8 @@ def check(
     """Test a measure's laws on the rows `X`, with a counterexample for each that fails.
 
     The laws are stated for a similarity S. They apply to a dissimilarity through 1 - D and to a
-    correlation through (1 + s) / 2; NaN scores are passed over. All allow for rounding, except
-    the two under the minimum.
+    correlation through (1 + s) / 2; to a score, only those that need no best or worst value. NaN
+    scores are passed over. All allow for rounding, except the two under the minimum.
 
     | Property | Law | Counterexample |
     |---|---|---|
@@ -253,9 +265,7 @@ def same_order(
     count = Rows(X, "X", measure=first).count
     _require_room(count, _BYTES_PER_PAIR, "comparing two orders")
     keys = [_keys(measure, X, threads).ravel() for measure in (first, second)]
-    sizes = np.array(
-        [[max(np.fmax.reduce(key, initial=0), -np.fmin.reduce(key, initial=0))] for key in keys]
-    )
+    sizes = np.array([[_largest_finite(key)] for key in keys])
     for cells in _ascending(keys[0], ~np.isnan(keys[1])):
         ranked = np.array([key[cells] for key in keys])
         rise = np.diff(ranked)

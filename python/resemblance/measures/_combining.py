@@ -10,9 +10,9 @@ HOWS = ("mean", "min", "max", "product", "geometric")
 
 
 def require_meaning(how: str, kind: str) -> None:
-    if kind == "correlation" and how in ("product", "geometric"):
+    if kind in ("correlation", "score") and how in ("product", "geometric"):
         raise ValueError(
-            f"how={how!r} has no meaning for correlations, since two negative ones would give a "
+            f"how={how!r} has no meaning for {kind}s, since two negative ones would give a "
             "positive one; call .to_similarity() first"
         )
 

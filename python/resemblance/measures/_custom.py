@@ -48,6 +48,7 @@ _SCORES = {
         least=0, greatest=float(np.finfo(np.float64).max), best=0, undefined=math.inf
     ),
     "correlation": _Scores(least=-1, greatest=1, best=1, undefined=0),
+    "score": _Scores(least=-math.inf, greatest=math.inf, best=math.nan, undefined=math.nan),
 }
 # The order of (common, x alone, y alone, neither) when the two rows change places.
 _FROM_Y_TO_X = [0, 2, 1, 3]
@@ -58,28 +59,33 @@ def _ops(formula: Node) -> set[str]:
     return {node.op for node in f.walk(formula)}
 
 
-def _resolved(formula: Node, gap: Node, kind: str) -> Node:
-    undefined = _ops(formula) & {"divide", "log", "exp", "power"}
-    return (
-        resolved(formula, gap, _SCORES[kind].best, _SCORES[kind].undefined)
-        if undefined
-        else formula
-    )
+def _resolved(formula: Node, gap: Node, kind: str, undefined: Real | None) -> Node:
+    least, greatest, best, otherwise = _SCORES[kind]
+    if undefined is not None:
+        is_nan = isinstance(undefined, float | np.floating) and math.isnan(undefined)
+        best = otherwise = (
+            math.nan if is_nan else real_number(undefined, "undefined", least=least, most=greatest)
+        )
+        gap = f.constant(0)
+    if math.isnan(best) or not _ops(formula) & {"divide", "log", "exp", "power"}:
+        return formula
+    return resolved(formula, gap, best, otherwise)
 
 
-def _finished(formula: Node, gap: Node, kind: str) -> Node:
-    return checked(_resolved(formula, gap, kind), _SCORES[kind].least, _SCORES[kind].greatest)
+def _finished(formula: Node, gap: Node, kind: str, undefined: Real | None = None) -> Node:
+    score = _resolved(formula, gap, kind, undefined)
+    return score if kind == "score" else checked(score, _SCORES[kind].least, _SCORES[kind].greatest)
 
 
 def _alike(first: Array, second: Array) -> bool:
     return np.allclose(first, second, rtol=1e-9, atol=1e-9, equal_nan=True)
 
 
-def _refuted(formula: Node, arity: int, kind: str) -> dict[str, bool]:
+def _refuted(formula: Node, arity: int, kind: str, undefined: Real | None) -> dict[str, bool]:
     """The laws that some small 2x2 table breaks. Rows of 0 and 1 give any such table."""
     gap = f.variable(1) + f.variable(2)
     unchecked = f.rewrite(formula, lambda node: node.args[0] if node.op == "checked" else node)
-    score = partial(evaluate, _resolved(unchecked, gap, kind))
+    score = partial(evaluate, _resolved(unchecked, gap, kind, undefined))
     tables = np.array(list(itertools.product(_COUNTS, repeat=arity))).T
     scores = score(tables)
     holds = {"symmetric": _alike(scores, score(tables[_FROM_Y_TO_X[:arity]]))}
@@ -105,48 +111,76 @@ def _over_sums(
     sums: list[Node],
     gap: Node,
     kind: str,
+    undefined: Real | None,
     negation: Negation | None,
 ) -> Measure:
     """The measure that a function of (common, x alone, y alone, ...) gives."""
     kind = one_of(kind, "kind", KINDS)
     formula = trace_variables(function, len(sums))
-    laws = _refuted(formula, len(sums), kind)
+    laws = _refuted(formula, len(sums), kind, undefined)
     score = f.substitute(formula, sums)
     if score != f.swapped(score) and _is_symmetric(formula, len(sums)):
         # Ordering the two makes the rounding symmetric too. Each prints as it was written.
         lesser = Node("minimum", sums[1], sums[2], params=(0,))
         greater = Node("maximum", sums[1], sums[2], params=(1,))
         score = f.substitute(formula, [sums[0], lesser, greater, *sums[3:]])
-    return Measure(f"{name}(...)", _finished(score, gap, kind), kind, laws, negation)
+    return Measure(f"{name}(...)", _finished(score, gap, kind, undefined), kind, laws, negation)
 
 
-def from_table(function: Callable[..., Any], *, kind: str = "similarity") -> Measure:
+def from_table(
+    function: Callable[..., Any], *, kind: str = "similarity", undefined: Real | None = None
+) -> Measure:
     """A measure on sets, from a function of the 2x2 table (a, b, c, d).
 
     The function is called once, on symbols, and its formula runs at compiled speed. It may use
     arithmetic, comparisons, `abs`, and NumPy's `sqrt`, `exp`, `log`, `minimum`, `maximum`, `clip`
-    and `where`. Where the formula is 0/0, equal rows get the best score and others 0, or 1 for a
-    dissimilarity. A score outside the range of `kind` is an error.
+    and `where`.
+
+    Parameters
+    ----------
+    function : callable
+    kind : {"similarity", "dissimilarity", "distance", "correlation", "score"}
+        A score outside its range is an error. A "score" is any number, and the highest is best.
+    undefined : float, optional
+        The score wherever the formula is 0/0. NaN ranks last and passes no threshold. By default
+        equal rows get the best score and others 0, or 1 for a dissimilarity; a "score" gets NaN.
+
+    Returns
+    -------
+    Measure
+
+    Examples
+    --------
+    >>> from resemblance import measures as m
+    >>> odds = m.from_table(lambda a, b, c, d: a * d / (b * c), kind="score")
+    >>> odds([1, 1, 1, 0, 0], [1, 1, 0, 1, 0]), odds([0, 0], [0, 1])
+    (2.0, nan)
     """
     a, b, c, d = table()
-    return _over_sums("from_table", function, [a, b, c, d], b + c, kind, one_minus)
+    return _over_sums("from_table", function, [a, b, c, d], b + c, kind, undefined, one_minus)
 
 
 def from_fuzzy_sums(
-    function: Callable[..., Any], *, kind: str = "similarity", difference: str = "bounded"
+    function: Callable[..., Any],
+    *,
+    kind: str = "similarity",
+    difference: str = "bounded",
+    undefined: Real | None = None,
 ) -> Measure:
     """Like `from_table`, for a function of `fuzzy_asm`'s sums (common, x_only, y_only)."""
     difference = one_of(difference, "difference", DIFFERENCES)
     parts = fuzzy_parts(difference)
     gap = parts.x_only + parts.y_only if difference == "bounded" else fold("gap", *rows(), 1)
-    return _over_sums("from_fuzzy_sums", function, [*parts], gap, kind, one_minus)
+    return _over_sums("from_fuzzy_sums", function, [*parts], gap, kind, undefined, one_minus)
 
 
-def from_vector_sums(function: Callable[..., Any], *, kind: str = "similarity") -> Measure:
+def from_vector_sums(
+    function: Callable[..., Any], *, kind: str = "similarity", undefined: Real | None = None
+) -> Measure:
     """Like `from_table`, for a function of `vector_asm`'s sums (common, x_only, y_only)."""
     parts = vector_parts()
     return _over_sums(
-        "from_vector_sums", function, [*parts], parts.x_only + parts.y_only, kind, None
+        "from_vector_sums", function, [*parts], parts.x_only + parts.y_only, kind, undefined, None
     )
 
 
@@ -226,7 +260,10 @@ def _without_cancellation(formula: Node) -> Node:
 
 
 def from_sums(
-    function: Callable[[SymbolicRow, SymbolicRow], Any], *, kind: str = "similarity"
+    function: Callable[[SymbolicRow, SymbolicRow], Any],
+    *,
+    kind: str = "similarity",
+    undefined: Real | None = None,
 ) -> Measure:
     """Like `from_table`, for a function of two `SymbolicRow`, which gives any sums of them.
 
@@ -242,4 +279,4 @@ def from_sums(
     gap = fold("gap", x, y, 1)
     if dot in nodes and gap not in nodes:
         gap = Node("abs", squares(x) - dot) + Node("abs", squares(y) - dot)
-    return Measure("from_sums(...)", _finished(formula, gap, kind), kind, {}, opposite)
+    return Measure("from_sums(...)", _finished(formula, gap, kind, undefined), kind, {}, opposite)

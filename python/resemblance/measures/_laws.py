@@ -50,7 +50,7 @@ def laws(holds: str = "", fails: str = "") -> dict[str, bool]:
 
 def completed(known: Laws, kind: str) -> dict[str, bool]:
     """`known` with all that follows from it, in the usual order."""
-    rules = _IMPLIES if kind == "distance" else _IMPLIES + _IMPLIES_IF_BOUNDED
+    rules = _IMPLIES if kind in ("distance", "score") else _IMPLIES + _IMPLIES_IF_BOUNDED
     result = dict(known)
     # No chain of implications is longer than this.
     for _ in range(4):

@@ -35,7 +35,8 @@ class Measure(BareMeasure):
     name : str
         How it was built.
     kind : str
-        "similarity" or "dissimilarity" (0 to 1), "distance" (0 up) or "correlation" (-1 to 1).
+        "similarity" or "dissimilarity" (0 to 1), "distance" (0 up), "correlation" (-1 to 1) or
+        "score" (any number, and the highest is best).
     negation : Negation or None
         The default negation, to which "consistent" and "cosymmetric" refer.
     """
@@ -176,17 +177,20 @@ class Measure(BareMeasure):
     def to_similarity(self, how: str | None = None, *, maximum: Real | None = None) -> Measure:
         """The similarity that orders pairs as this measure does.
 
-        A dissimilarity gives 1 - d and a correlation (1 + s) / 2. For a distance, `how` is
-        "reciprocal", 1 / (1 + d), the default; "gaussian", exp(-d²); or "linear", 1 - d / maximum.
+        A dissimilarity gives 1 - d, a correlation (1 + s) / 2 and a score (1 + s / (1 + |s|)) / 2.
+        For a distance, `how` is "reciprocal", 1 / (1 + d), the default; "gaussian", exp(-d²); or
+        "linear", 1 - d / maximum.
         """
         if self.kind != "distance":
             if how is not None or maximum is not None:
                 raise ValueError(f"how= and maximum= are for distances, not for a {self.kind}")
-            if self.kind != "correlation":
+            if self.kind in _COMPLEMENTS:
                 return self.complement() if self.kind == "dissimilarity" else self
-            return self._derived(
-                ".to_similarity()", (1 + self.expression) / 2, self._laws, "similarity"
-            )
+            s = self.expression
+            # Written by its tails, so that an infinite score gives 0 or 1.
+            squashed = f.where(Node("less", s, 0), 0.5 / (1 - s), 1 - 0.5 / (1 + s))
+            score = squashed if self.kind == "score" else (1 + s) / 2
+            return self._derived(".to_similarity()", score, self._laws, "similarity")
         how = how or ("reciprocal" if maximum is None else "linear")
         how = one_of(how, "how", ("reciprocal", "gaussian", "linear"))
         if (how == "linear") != (maximum is not None):

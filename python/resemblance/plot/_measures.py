@@ -37,7 +37,8 @@ def surface(measure: Measure, *, x_share: Real = 0.5, ax: Axes | None = None) ->
     scores = paired(x, (features < a) | (~x & (features < n - d)), measure=measure)
     known = np.isfinite(scores)
     points = a[known, 0] / n, d[known, 0] / n, scores[known]
-    least, most = _RANGES.get(measure.kind, (0, points[2].max() or 1))
+    least, most = _RANGES.get(measure.kind, (points[2].min(initial=0), points[2].max(initial=0)))
+    most += least == most
     ax = axes(ax)
     if hasattr(ax, "plot_trisurf"):
         drawn = ax.plot_trisurf(*points, cmap="viridis", vmin=least, vmax=most)

@@ -47,6 +47,11 @@ _FAME_POWER = 0.75
 
 def _weights(measure: Any, scores: Array) -> Array:
     """Scores as weights that grow with likeness."""
+    if measure.kind == "score" and np.isposinf(scores).any():
+        raise ValueError(
+            f"{measure.name} gives some items an infinite score, which cannot weigh a vote; "
+            "pass its .to_similarity()"
+        )
     if measure.kind == "distance":
         return 1 / (1 + scores)
     return 1 - scores if measure.kind == "dissimilarity" else scores
