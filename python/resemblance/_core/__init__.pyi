@@ -1,5 +1,6 @@
 import enum
 from collections.abc import Callable
+from typing import type_check_only
 
 from resemblance._inputs import Array
 
@@ -17,7 +18,14 @@ from . import short_route as short_route
 version: str
 compiler: str
 
-class Job:
+@type_check_only
+class _Pybind11Type(type): ...
+
+@type_check_only
+class Bound(metaclass=_Pybind11Type):
+    """A class that pybind11 makes."""
+
+class Job(Bound):
     """A long call's threads (0 for the default number), and who is told the fraction done."""
 
     def __init__(self, threads: int = 0, report: Callable[[float], None] | None = None) -> None: ...
@@ -26,7 +34,7 @@ class Job:
     @property
     def report(self) -> Callable[[float], None] | None: ...
 
-class Csr:
+class Csr(Bound):
     """Sparse rows whose indices have been checked."""
 
     def __init__(self, starts: Array, indices: Array, values: Array, columns: int) -> None: ...
@@ -43,6 +51,7 @@ class Isa(enum.IntEnum):
     baseline = ...
     avx2 = ...
     avx512 = ...
+    __pybind11_native_enum__: object
 
 def default_threads() -> int: ...
 def cap_default_threads(most: int) -> None: ...

@@ -1,13 +1,13 @@
 from collections.abc import Sequence
 from typing import Never
 
-from resemblance._core import Job
+from resemblance._core import Bound, Job
 from resemblance._inputs import Array
 
 class _Bound(type):
     """pybind11's metaclass."""
 
-class Survey(metaclass=_Bound):
+class Survey(Bound):
     """`least` and `greatest` mean nothing unless every value is `finite`."""
 
     def __init__(self, *args: Never, **kwargs: Never) -> None: ...
@@ -20,7 +20,7 @@ class Survey(metaclass=_Bound):
 
 def survey(rows: Array, job: Job) -> Survey: ...
 
-class Limits(metaclass=_Bound):
+class Limits(Bound):
     """Values are finite and in range, and a row that is not all zeros has one of `least_peak`."""
 
     def __init__(self, least: float, greatest: float, least_peak: float) -> None: ...

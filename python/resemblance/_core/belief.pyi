@@ -1,12 +1,8 @@
 import enum
-from typing import Never, type_check_only
+from typing import Never
 
-from resemblance._core import Job
+from resemblance._core import Bound, Job
 from resemblance._inputs import Array
-
-@type_check_only
-class _Bound(type):
-    """pybind11's metaclass."""
 
 class PastLimit(ValueError): ...
 
@@ -30,7 +26,7 @@ class Metric(enum.Enum):
     jousselme = 1
     __pybind11_native_enum__: object
 
-class MassFunction(metaclass=_Bound):
+class MassFunction(Bound):
     """Focal sets in ascending order, each with the positive mass `masses[i] * 2**exponents[i]`.
 
     A faint mass is one below a float's range; without any, `exponents` is None. A place is the
@@ -72,7 +68,7 @@ class MassFunction(metaclass=_Bound):
     def closeness(self) -> Array:
         """By region, the sum of `mass * 2**(least_size - size)` over the sets that hold it."""
 
-class Combination(metaclass=_Bound):
+class Combination(Bound):
     def __init__(self, *args: Never, **kwargs: Never) -> None: ...
     @property
     def masses(self) -> MassFunction: ...

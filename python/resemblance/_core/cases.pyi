@@ -1,12 +1,8 @@
 import enum
-from typing import Never, type_check_only
+from typing import Never
 
-from resemblance._core import Job
+from resemblance._core import Bound, Job
 from resemblance._inputs import Array
-
-@type_check_only
-class _Bound(type):
-    """pybind11's metaclass."""
 
 class Fall(enum.Enum):
     step = 0
@@ -14,7 +10,7 @@ class Fall(enum.Enum):
     linear = 2
     __pybind11_native_enum__: object
 
-class Rule(metaclass=_Bound):
+class Rule(Bound):
     """Score 1 from `low` to `high`, and fall outside. See cpp/kernels/cases/cases.hpp."""
 
     def __init__(
@@ -32,7 +28,7 @@ class Rule(metaclass=_Bound):
         noise: float,
     ) -> None: ...
 
-class Retrieved(metaclass=_Bound):
+class Retrieved(Bound):
     def __init__(self, *args: Never, **kwargs: Never) -> None: ...
     @property
     def rows(self) -> Array: ...

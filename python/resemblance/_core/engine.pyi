@@ -1,6 +1,6 @@
 from typing import TypeAlias
 
-from resemblance._core import Csr, Job
+from resemblance._core import Bound, Csr, Job
 from resemblance._inputs import Array
 
 from .formula import Plan
@@ -10,7 +10,7 @@ _Operands: TypeAlias = list[Array | Csr]
 class _Bound(type):
     """pybind11's metaclass."""
 
-class DoubleBase(metaclass=_Bound):
+class DoubleBase(Bound):
     """Rows packed for searches of at most `most_queries` queries. None stands for its own rows."""
 
     def __init__(

@@ -1,13 +1,8 @@
 from collections.abc import Sequence
 from enum import Enum
-from typing import type_check_only
 
-from resemblance._core import Job
+from resemblance._core import Bound, Job
 from resemblance._inputs import Array
-
-@type_check_only
-class _Bound(type):
-    """pybind11's metaclass."""
 
 class Op(Enum):
     copy = ...
@@ -63,17 +58,17 @@ class OutOfRange(Exception):
 
 def outputs(kind: FoldKind, power: float) -> int: ...
 
-class FoldCall(metaclass=_Bound):
+class FoldCall(Bound):
     def __init__(
         self, *, kind: FoldKind, power: float, left: int, right: int, squares: int | None
     ) -> None: ...
 
-class Instruction(metaclass=_Bound):
+class Instruction(Bound):
     def __init__(
         self, *, op: Op, target: int, arguments: Sequence[int], parameters: Sequence[float]
     ) -> None: ...
 
-class Program(metaclass=_Bound):
+class Program(Bound):
     def __init__(
         self,
         *,
@@ -84,7 +79,7 @@ class Program(metaclass=_Bound):
     ) -> None: ...
     def evaluate(self, leaves: Array, job: Job) -> Array: ...
 
-class Plan(metaclass=_Bound):
+class Plan(Bound):
     def __init__(
         self,
         *,

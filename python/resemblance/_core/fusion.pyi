@@ -1,16 +1,12 @@
 import enum
-from typing import Any, Final, Never, final, type_check_only
+from typing import Any, Final, Never, final
 
 from _typeshed import structseq
 
-from resemblance._core import Job
+from resemblance._core import Bound, Job
 from resemblance._inputs import Array
 
 SUM_TOLERANCE: float
-
-@type_check_only
-class _Bound(type):
-    """pybind11's metaclass."""
 
 class Rule(enum.Enum):
     pcr6 = 0
@@ -40,7 +36,7 @@ class Fused(structseq[Any], tuple[Outcome | None, Array, Any, Any]):
     @property
     def conflict(self) -> Any: ...
 
-class Bintree(metaclass=_Bound):
+class Bintree(Bound):
     def __init__(self, *args: Never, **kwargs: Never) -> None: ...
     @property
     def fused(self) -> Fused: ...

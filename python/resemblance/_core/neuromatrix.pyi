@@ -1,18 +1,14 @@
 """Tables and vectors are uint8 positions on the scale, with 255 for a missing pair."""
 
-from typing import Never, type_check_only
+from typing import Never
 
-from resemblance._core import Job
+from resemblance._core import Bound, Job
 from resemblance._inputs import Array
 
-@type_check_only
-class _Bound(type):
-    """pybind11's metaclass."""
-
-class Cooling(metaclass=_Bound):
+class Cooling(Bound):
     def __init__(self, sweeps: int, descents: int, hot: float, cold: float) -> None: ...
 
-class Plan(metaclass=_Bound):
+class Plan(Bound):
     """See cpp/neuromatrix/search.hpp."""
 
     def __init__(
@@ -26,7 +22,7 @@ class Plan(metaclass=_Bound):
         candidates: int,
     ) -> None: ...
 
-class SetCover(metaclass=_Bound):
+class SetCover(Bound):
     def __init__(self, *args: Never, **kwargs: Never) -> None: ...
     @property
     def sets(self) -> list[int]:

@@ -1,17 +1,12 @@
 from collections.abc import Sequence
-from typing import type_check_only
 
-from resemblance._core import Csr, Job
+from resemblance._core import Bound, Csr, Job
 from resemblance._inputs import Array
 
 RANK: int
 MOMENTS: int
 
-@type_check_only
-class _Bound(type):
-    """pybind11's metaclass."""
-
-class Side(metaclass=_Bound):
+class Side(Bound):
     """Item or user neighbours from `pick`, what their entries point to, and their weight."""
 
     def __init__(

@@ -1,4 +1,4 @@
-from resemblance._core import Job
+from resemblance._core import Bound, Job
 from resemblance._inputs import Array
 
 from .arrays import Limits
@@ -7,7 +7,7 @@ from .formula import Plan
 class _Bound(type):
     """pybind11's metaclass."""
 
-class Doubles(metaclass=_Bound):
+class Doubles(Bound):
     def __init__(self, plan: Plan, limits: Limits, binary: bool, spread: bool) -> None: ...
     def pair(self, x: Array, y: Array) -> float | None: ...
     def paired(self, x: Array, y: Array, job: Job) -> Array | None: ...

@@ -20,6 +20,7 @@ from .tables import (
     with_gaps,
 )
 
+_NUMERIC_TYPES = frozenset(map(np.dtype, "?bBhHiIlLqQefdg"))
 _SEQUENCES = frozenset([list, tuple])
 _SCALARS = (float, int, str, np.generic, type(None))
 
@@ -95,7 +96,7 @@ def _unpacked(data: Any, name: str) -> Labelled:
 def _matrix_of(frame: Any) -> Array:
     """pandas would go through Python objects for booleans among numbers, and for nullable types."""
     dtypes = set(frame.dtypes)
-    if all(isinstance(dtype, np.dtype) and dtype.kind in "biuf" for dtype in dtypes):
+    if dtypes <= _NUMERIC_TYPES:
         return frame.to_numpy(np.result_type(*dtypes) if dtypes else float)
     columns = [column_values(column) for _, column in frame.items()]
     if all(column.dtype.kind in "biuf" for column in columns):

@@ -3,12 +3,15 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from .._core import fusion as core
 from .._inputs import Array, labelled, one_of
 from .._jobs import ONE_THREAD
 from .sources import RULES, read_sources, refuse_sources
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 _MOST_SHOWN = 32
 
@@ -90,7 +93,7 @@ class Coarsening:
 
         return pairs(self.root)
 
-    def to_frame(self) -> Any:
+    def to_frame(self) -> "pd.DataFrame":
         """A DataFrame of each node's depth, hypotheses, weight and mass, parents first."""
         import pandas as pd
 

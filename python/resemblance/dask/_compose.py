@@ -6,10 +6,11 @@ from typing import Any
 
 import dask.array as da
 import numpy as np
+from dask.base import is_dask_collection
 
 from .. import relations
-from .._inputs import Array
-from ..relations.cells import Levels, read_cells
+from .._inputs import Array, Integer, refuse_cells
+from ..relations.cells import Cells, Levels, read_cells, read_factors
 from ._blocks import BLOCK_ROWS, as_lazy, chunk_starts, placed, unchanged
 
 
@@ -19,10 +20,14 @@ def compose(
     *,
     tnorm: str = "min",
     levels: Iterable[Any] | None = None,
-    threads: int | None = 1,
-) -> Any:
+    threads: Integer | None = 1,
+) -> da.Array:
     """`relations.compose` as a Dask array. All three axes may be chunked."""
     scale = None if levels is None else Levels(levels)
+    if not (is_dask_collection(A) or is_dask_collection(B)):
+        left, right, order = read_factors(A, B, scale)
+        scale, A, B = left.levels, _as_array(left, "A"), _as_array(right, "B")
+        B = B if order is None else B[order]
     a, b = (as_lazy(*side, BLOCK_ROWS, words=bool(scale)) for side in ((A, "A"), (B, "B")))
     if a.ndim != 2 or b.ndim != 2 or a.shape[1] != len(b):
         raise ValueError(
@@ -49,6 +54,13 @@ def compose(
     )
     best = da.reduction(parts, unchanged, np.max, axis=1, dtype=sample.dtype, meta=sample[:, 0])
     return best.map_blocks(scale.values.take, dtype=scale.values.dtype) if scale else best
+
+
+def _as_array(cells: Cells, name: str) -> Array:
+    if not cells.levels:
+        return cells.values
+    refuse_cells(np.isnan(cells.values), cells.values, name, "every cell needs a value", cells.axes)
+    return cells.levels.values[cells.values]
 
 
 def _compose_block(

@@ -41,9 +41,14 @@ def read_rows(
     """An array, a sparse matrix, `Bits` or `KeyedRows`; and the labels of rows and of columns."""
     if is_sparse(given):
         return given, None, None
+    reads_every_column = not getattr(measure, "_column_steps", None)
+    if type(given) is list and reads_every_column and _starts_as_matrix(given):
+        return read_array(given, name).values, None, None
     if is_pandas(given):
         if _is_sparse_frame(given):
             return _sparse_frame(given), given.index, given.columns
+        if reads_every_column:
+            return read_array(given, name).values, given.index, given.columns
     elif isinstance(given, Bits):
         return given, given.index, given.columns
     elif _is_one_row(given):
@@ -63,6 +68,13 @@ def read_rows(
                 "text, as .str.split() does, or for one row of tokens pass a set",
             )
     return _dense(given, name, measure)
+
+
+def _starts_as_matrix(rows: list[Any]) -> bool:
+    """Whether these are lists of one length that start with a number, and so are no tokens."""
+    if set(map(type, rows)) != {list} or len(set(map(len, rows))) > 1 or not rows[0]:
+        return False
+    return type(first := rows[0][0]) in (float, int) and first == first
 
 
 def _is_one_row(given: Any) -> bool:

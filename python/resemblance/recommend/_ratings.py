@@ -152,7 +152,7 @@ class Ratings(Checksummed):
             }
         )
 
-    def to_sparse(self) -> Sparse:
+    def to_sparse(self) -> csr_array:
         """A CSR array with a row for each of `users` and a column for each of `items`."""
         return self._by_user.copy()
 

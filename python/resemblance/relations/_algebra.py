@@ -9,12 +9,12 @@ import numpy as np
 
 from .. import _core
 from .._core.relations import TNorm
-from .._inputs import Array, Integer, match_labels, one_of, refuse_cells, whole_number
+from .._inputs import Array, Integer, one_of, refuse_cells, whole_number
 from .._jobs import Job, part_of, quiet_job, running
 from .._machine import require_memory
 from ._hints import gives_matrix
 from ._keys import as_keys, extent, ordered_keys, reversed_order, within_unit
-from .cells import Levels, read_cells
+from .cells import Levels, read_factors
 from .square import NO_CHAIN, Relation, read_relation
 
 if TYPE_CHECKING:
@@ -127,24 +127,15 @@ def compose(
         product = _core.relations.compose_if_small(A, B, quiet_job(threads))
         if product is not None:
             return product
-    left = read_cells(A, "A", levels)
-    right = left if B is A else read_cells(B, "B", left.levels)
-    if right.levels and not left.levels:
-        left = read_cells(A, "A", right.levels)
+    left, right, order = read_factors(A, B, levels)
     norm = _tnorm(tnorm, left.levels)
-    (rows, inner), (middle, columns) = left.relation_axes, right.relation_axes
-    if left.values.shape[1] != len(right.values):
-        raise ValueError(
-            f"A has shape {left.values.shape} and B has shape {right.values.shape}, but A needs a "
-            "column per row of B"
-        )
+    (middle, columns) = right.relation_axes
+    rows, inner = (middle, columns) if right is left else left.axes
     with running("compose", threads, progress) as job:
         a, negative = b, negative_b = _checked(left.values, "A", (rows, inner), norm, job)
         if right is not left:
             b, negative_b = _checked(right.values, "B", (middle, columns), norm, job)
-        if inner is not None and middle is not None:
-            order = match_labels(inner, middle, "the columns of A", "the rows of B")
-            b = b if order is None else b[order]
+        b = b if order is None else b[order]
         product = _product(a, b, norm, negative or negative_b, job)
     if left.column_type is not None and not left.levels and left.column_type != right.column_type:
         left = left._replace(column_type=None)

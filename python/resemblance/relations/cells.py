@@ -20,6 +20,7 @@ from .._inputs import (
     is_pandas,
     is_sparse,
     labelled,
+    match_labels,
     number_in,
     numbers_in,
     plain,
@@ -181,6 +182,25 @@ def read_cells(
     if scale and not np.isnan(found).any():
         found = scale.narrowed(found)
     return Cells(found, axes, scale, column_type)
+
+
+def read_factors(
+    A: Any, B: Any, levels: Iterable[Any] | Levels | None
+) -> tuple[Cells, Cells, Array | None]:
+    """Both sides of a composition on one scale, and the order of B's rows that fits A's columns."""
+    left = read_cells(A, "A", levels)
+    right = left if B is A else read_cells(B, "B", left.levels)
+    if right.levels and not left.levels:
+        left = read_cells(A, "A", right.levels)
+    if left.values.shape[1] != len(right.values):
+        raise ValueError(
+            f"A has shape {left.values.shape} and B has shape {right.values.shape}, but A needs a "
+            "column per row of B"
+        )
+    inner, middle = left.axes[1], right.relation_axes[0]
+    if inner is None or middle is None:
+        return left, right, None
+    return left, right, match_labels(inner, middle, "the columns of A", "the rows of B")
 
 
 def _remedy(cell: Any, scale: Levels | None, for_words: str, *, beside_numbers: bool) -> str:
