@@ -85,8 +85,51 @@ register("PCR6, 2 sources on 40 hypotheses", "pcr6", usual=(2, 100, 40), large=(
 register("Joint PCR6, 5 sources of 8 focal sets", "pcr6", 300, tiny=(3, 3, 3), usual=(5, 8, 5))
 register("Joint PCR6, many sources of focal sets", "pcr6", usual=(200, 8, 5), large=(2000, 8, 5))
 for each in belief.RULES:
-    if each not in ("pcr6", "rc", "mrc"):
+    if each not in ("pcr6", "rc", "mrc", "cautious"):
         register(f"combine, {each}", each, tiny=(2, 3, 3), usual=(3, 25, 8), large=(3, 54, 8))
+
+
+def wide_sources(sets, hypotheses, size):
+    """Two sources, whose sets hold about `size` hypotheses each."""
+    rng, made = np.random.default_rng(0), []
+    for _ in range(2):
+        chosen = set()
+        while len(chosen) < sets:
+            chosen.add(sum(1 << i for i in set(rng.integers(hypotheses, size=size).tolist())))
+        made.append(dict(zip(sorted(chosen), rng.dirichlet(np.ones(sets)).tolist(), strict=True)))
+    return made
+
+
+def wide_pcr6(share, sets, hypotheses):
+    plain = wide_sources(sets, hypotheses, max(round(share * hypotheses), 3))
+    masses = our_sources(plain, hypotheses)
+    first, second = peer_sources(plain, hypotheses)
+    return Case(
+        lambda: belief.combine(masses, rule="pcr6", threads=THREADS),
+        same_masses,
+        {"evidencelib": lambda: first.pcr6(second)},
+    )
+
+
+for name, share in {"small sets": 0.02, "large sets": 0.5}.items():
+    workload(
+        f"PCR6, 2 sources on a wide frame, {name}",
+        target=150,
+        tiny={"sets": 5, "hypotheses": 70},
+        usual={"sets": 100, "hypotheses": 70},
+        large={"sets": 1000, "hypotheses": 1000},
+    )(functools.partial(wide_pcr6, share))
+
+
+@workload("combine, cautious", tiny={"sets": 3}, usual={"sets": 25}, large={"sets": 200})
+def cautious(sets):
+    masses = [mass.discount(0.9) for mass in our_sources(plain_sources(3, sets, 8), 8)]
+    plain = [{p._bits: value for p, value in mass.items()} for mass in masses]
+    return Case(
+        lambda: belief.combine(masses, rule="cautious"),
+        same_masses,
+        reference=lambda: reference.cautious(plain, 255),
+    )
 
 
 @workload(

@@ -33,6 +33,7 @@ std::optional<FusionRule> rule_on_rows(Rule rule, Index sources) {
     case Rule::dubois_prade:
     case Rule::dsmh:
     case Rule::disjunctive:
+    case Rule::cautious:
       break;
   }
   return {};
@@ -141,6 +142,8 @@ Combination combine_sets(Rule rule, MassFunctions masses, const Constraints& con
       return plainly(redistribute_in_turn, Expansion::Faint::rounded);
     case Rule::disjunctive:
       return plainly(disjoin, Expansion::Faint::kept);
+    case Rule::cautious:
+      return plainly(cautious, Expansion::Faint::kept);
     case Rule::average:
       break;
   }

@@ -19,7 +19,8 @@ enum class Rule {
   pcr6_plus,
   pcr6_sequential,
   disjunctive,
-  average
+  average,
+  cautious
 };
 
 // What has been found impossible, for the rules that intersect.

@@ -5,6 +5,7 @@
 #include "belief/columns.hpp"
 #include "belief/dense.hpp"
 #include "belief/forecast.hpp"
+#include "belief/meets.hpp"
 
 namespace rs::belief {
 namespace {
@@ -13,9 +14,10 @@ constexpr double kMostPairs = 2e10;
 // A step over fewer pairs of words is not worth a forecast.
 constexpr Index kLeastForeseen = Index{1} << 19;
 
-// Calls add(i, j) for each pair of sets that meet, and gives the mass of the other pairs.
+// Calls add(i, met) for each set i of a, with a bit for each set of b that it meets, and gives the
+// mass of the other pairs.
 template <class Add>
-double for_meeting_pairs(FocalView a, FocalView b, Runner& runner, const Add& add) {
+double for_meeting_rows(FocalView a, FocalView b, Runner& runner, const Add& add) {
   require_pairs(a.count, b.count);
   const Columns columns(b);
   std::vector<Word> scratch, met(ceil_div(columns.count(), 64));
@@ -26,9 +28,17 @@ double for_meeting_pairs(FocalView a, FocalView b, Runner& runner, const Add& ad
   for (Index i = 0; i < a.count; ++i) {
     pacer.advance(b.count * b.words);
     conflict += a.masses[i] * meeting(a[i], against, met.data());
-    for_each_bit(met.data(), std::ssize(met), add(i));
+    add(i, met);
   }
   return conflict;
+}
+
+// The same, calling add(i)(j) for each pair of sets that meet.
+template <class Add>
+double for_meeting_pairs(FocalView a, FocalView b, Runner& runner, const Add& add) {
+  return for_meeting_rows(a, b, runner, [&](Index i, const std::vector<Word>& met) {
+    for_each_bit(met.data(), std::ssize(met), add(i));
+  });
 }
 
 // Two sources whose products do not underflow. The result is in no particular order.
@@ -50,12 +60,12 @@ Combined conjoin_two(FocalView a, FocalView b, Index regions, Runner& runner) {
     });
     return {gather(table, regions), conflict};
   }
-  SetTable table(a.words, a.count * b.count);
-  std::vector<Word> meet(a.words);
+  if (a.words > 1) return conjoin_wide(a, b, {}, runner);
+  SetTable table(1, a.count * b.count);
   const double conflict = for_meeting_pairs(a, b, runner, [&](Index i) {
     return [&, i](Index j) {
-      intersect(a[i], b[j], meet.data(), a.words);
-      table.add(meet.data(), a.masses[i] * b.masses[j]);
+      const Word meet = a.sets[i] & b.sets[j];
+      table.add(&meet, a.masses[i] * b.masses[j]);
     };
   });
   return {std::move(table.focal), conflict};
@@ -136,6 +146,14 @@ void require_pairs(Index left, Index right) {
   if (static_cast<double>(left) * static_cast<double>(right) <= kMostPairs) return;
   throw PastLimit(std::to_string(left) + " by " + std::to_string(right) +
                   " focal sets make more than 2e10 pairs");
+}
+
+Combined conjoin_wide(FocalView a, FocalView b, FocalView added, Runner& runner) {
+  MeetTable table(a.words, a.count * b.count);
+  const double conflict = for_meeting_rows(
+      a, b, runner, [&](Index i, const auto& met) { table.add(a[i], a.masses[i], b, met); });
+  table.add(added);
+  return {table.tidied(runner), conflict};
 }
 
 Combined conjoin(const Sources& sources, Index regions, bool rescale, Runner& runner) {

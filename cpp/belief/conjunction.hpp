@@ -17,6 +17,9 @@ struct Combined {
 // With `rescale`, the masses sum to 1 unless every intersection is empty, however rare the others.
 Combined conjoin(const Sources& sources, Index regions, bool rescale, Runner& runner);
 
+// For two sources above the floor, on more than 64 regions. The masses of `added` join the result.
+Combined conjoin_wide(FocalView a, FocalView b, FocalView added, Runner& runner);
+
 // Whether all the masses are plain doubles whose products cannot underflow.
 bool above_floor(FocalView focal);
 

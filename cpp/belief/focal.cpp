@@ -2,6 +2,8 @@
 
 #include <numeric>
 
+#include "belief/set_order.hpp"
+
 namespace rs::belief {
 namespace {
 
@@ -25,28 +27,11 @@ void radix_sort(Focal& focal, Index regions, Runner& runner) {
   }
 }
 
-void comparison_sort(Focal& focal, Runner& runner) {
-  // A key that keeps the order, so that few comparisons visit the sets: a set's length in bits,
-  // then its leading bits.
-  constexpr int kLeadingBits = 44;
+void keyed_sort(Focal& focal, Runner& runner) {
   const Index words = focal.words;
-  std::vector<std::pair<Word, Index>> order(focal.count());
-  for (Index i = 0; i < focal.count(); ++i) {
-    const Word* set = focal[i];
-    Index w = words - 1;
-    while (w > 0 && !set[w]) --w;
-    const int width = std::bit_width(set[w]);
-    const Word below = w > 0 && width < 64 ? set[w - 1] >> width : 0;
-    const Word leading = width ? set[w] << (64 - width) | below : 0;
-    order[i] = {static_cast<Word>(64 * w + width) << kLeadingBits | leading >> (64 - kLeadingBits),
-                i};
-  }
+  const std::vector<KeyedSet> order =
+      order_of_sets(focal.count(), words, [&](Index i, Index w) { return focal[i][w]; }, runner);
   Pacer pacer(runner);
-  std::sort(order.begin(), order.end(), [&](const auto& a, const auto& b) {
-    pacer.advance(1);
-    if (a.first != b.first) return a.first < b.first;
-    return precedes(focal[a.second], focal[b.second], words);
-  });
   Focal sorted(words);
   sorted.sets.reserve(focal.sets.size());
   for (const auto& [key, i] : order) {
@@ -62,28 +47,30 @@ void refuse_sets(Index words) {
   throw PastLimit("more than " + std::to_string(most_sets(words)) + " focal sets arise");
 }
 
-SetTable::SetTable(Index words, Index expected)
-    : focal(words),
-      slots_(std::bit_ceil(static_cast<Word>(2 * std::clamp<Index>(expected, 8, 1 << 15)))),
+Slots::Slots(Index expected, Index words)
+    : slots_(std::bit_ceil(static_cast<Word>(2 * std::clamp<Index>(expected, 8, 1 << 15)))),
       shift_(64 - std::countr_zero(slots_.size())),
-      most_(most_sets(words)) {}
+      words_(words),
+      room_(std::min(std::ssize(slots_) / 2, most_sets(words))) {}
 
-Index SetTable::insert(const Word* set, Word tag, Word at) {
-  const Index number = focal.count();
-  if (number == most_) refuse_sets(focal.words);
-  focal.push(set, 0.0);
-  slots_[at] = tag | static_cast<Word>(number + 1);
-  if (2 * focal.masses.size() > slots_.size()) {
-    std::vector<Word> old(2 * slots_.size());
-    old.swap(slots_);
-    --shift_;
-    for (const Word slot : old) {
-      if (!slot) continue;
-      for (at = slot >> shift_; slots_[at];) at = (at + 1) & (slots_.size() - 1);
-      slots_[at] = slot;
-    }
+void Slots::grow() {
+  if (count_ > most_sets(words_)) refuse_sets(words_);
+  std::vector<Word> old(2 * slots_.size());
+  old.swap(slots_);
+  --shift_;
+  room_ = std::min(std::ssize(slots_) / 2, most_sets(words_));
+  // Taken slots come at random, so they are gathered without a branch.
+  auto end = old.begin();
+  for (const Word slot : old) {
+    *end = slot;
+    end += slot != 0;
   }
-  return number;
+  std::for_each(old.begin(), end,
+                [slots = slots_.data(), last = slots_.size() - 1, this](Word slot) {
+                  Word at = slot >> shift_;
+                  while (slots[at]) at = (at + 1) & last;
+                  slots[at] = slot;
+                });
 }
 
 void tidy(Focal& focal, Index regions, Runner& runner) {
@@ -103,7 +90,7 @@ void tidy(Focal& focal, Index regions, Runner& runner) {
   while (ordered < kept && precedes(focal[ordered - 1], focal[ordered], words)) ++ordered;
   if (ordered >= kept) return;
   const bool by_radix = words == 1 && kept > 128 && focal.depths.empty();
-  by_radix ? radix_sort(focal, regions, runner) : comparison_sort(focal, runner);
+  by_radix ? radix_sort(focal, regions, runner) : keyed_sort(focal, runner);
 }
 
 Focal collect(const Sources& parts, double weight, Index regions, Runner& runner) {

@@ -122,25 +122,56 @@ void for_each_bit(const Word* set, Index words, const Visit& visit) {
 inline Index most_sets(Index words) { return std::min(Index{1} << 23, (Index{1} << 26) / words); }
 [[noreturn]] void refuse_sets(Index words);
 
-// Numbers distinct sets in order of arrival, and keeps a mass for each.
+// Numbers distinct sets of that many words in order of arrival. The caller keeps the sets.
+class Slots {
+ public:
+  Slots(Index expected, Index words);
+
+  template <class WordOf>
+  static Word hash(Index words, const WordOf& word_of) {
+    Word hash = 0;
+#pragma GCC unroll 4
+    for (Index w = 0; w < words; ++w) hash = (std::rotl(hash, 29) ^ word_of(w)) * kScramble;
+    return (hash ^ hash >> 32) * kScramble & ~kNumberBits;
+  }
+  void prefetch(Word hash) const { __builtin_prefetch(&slots_[hash >> shift_]); }
+  // The number for which `is_it` holds, or else a new one.
+  template <class IsIt>
+  Index find(Word hash, const IsIt& is_it) {
+    for (Word at = hash >> shift_;; at = (at + 1) & (slots_.size() - 1)) {
+      const Word slot = slots_[at];
+      if (!slot) {
+        slots_[at] = hash | static_cast<Word>(++count_);
+        if (count_ > room_) grow();
+        return count_ - 1;
+      }
+      const auto number = static_cast<Index>(slot & kNumberBits) - 1;
+      if ((slot & ~kNumberBits) == hash && is_it(number)) return number;
+    }
+  }
+
+ private:
+  static constexpr Word kScramble = 0x9e3779b97f4a7c15, kNumberBits = 0xffffffff;
+
+  void grow();
+
+  // A set's hash, which has no lower half, and there its number plus one.
+  std::vector<Word> slots_;
+  int shift_;
+  Index words_, room_, count_ = 0;
+};
+
+// Distinct sets in order of arrival, with a mass for each.
 class SetTable {
  public:
-  explicit SetTable(Index words, Index expected = 8);
+  explicit SetTable(Index words, Index expected = 8) : focal(words), slots_(expected, words) {}
 
   Index find(const Word* set) {
     const Index words = focal.words;
-    Word hash = 0;
-    for (Index w = 0; w < words; ++w) {
-      hash = (hash ^ set[w]) * kScramble;
-      hash ^= hash >> 32;
-    }
-    const Word tag = hash * kScramble & ~kNumberBits;
-    for (Word at = tag >> shift_;; at = (at + 1) & (slots_.size() - 1)) {
-      const Word slot = slots_[at];
-      if (!slot) return insert(set, tag, at);
-      const auto number = static_cast<Index>(slot & kNumberBits) - 1;
-      if ((slot & ~kNumberBits) == tag && same(focal[number], set, words)) return number;
-    }
+    const Index number = slots_.find(Slots::hash(words, [=](Index w) { return set[w]; }),
+                                     [&](Index known) { return same(focal[known], set, words); });
+    if (number == focal.count()) focal.push(set, 0.0);
+    return number;
   }
   // For a table that is given no extended masses.
   void add(const Word* set, double mass) {
@@ -155,14 +186,7 @@ class SetTable {
   Focal focal;
 
  private:
-  static constexpr Word kScramble = 0x9e3779b97f4a7c15, kNumberBits = 0xffffffff;
-
-  Index insert(const Word* set, Word tag, Word at);
-
-  // The upper half of a set's hash, then its number plus one.
-  std::vector<Word> slots_;
-  int shift_;
-  Index most_;
+  Slots slots_;
 };
 
 // Polls for Ctrl-C from a serial loop, about once in a million steps.

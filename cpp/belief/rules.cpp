@@ -157,6 +157,12 @@ Combined redistribute(Proportions proportions, const Sources& sources, Index reg
   }
   const Focal back = returned.size() == 2 ? merge(returned[0], returned[1])
                                           : collect(returned, 1, regions, runner);
+  if (sources.size() == 2 && back.words > 1 && std::ranges::all_of(sources, above_floor)) {
+    // Spares a copy of the result, which can be large.
+    Combined result = conjoin_wide(sources[0], sources[1], back.view(), runner);
+    normalise(result.focal);
+    return {std::move(result.focal), std::min(static_cast<double>(result.conflict), 1.0)};
+  }
   Combined result = conjoin(sources, regions, false, runner);
   if (!result.focal.depths.empty()) {
     round_masses(result.focal);

@@ -17,6 +17,9 @@ Focal disjoin(const Sources& sources, Index regions, Runner& runner);
 
 Focal average(const Sources& sources, Index regions, Runner& runner);
 
+// Each source must give mass to the whole frame.
+Focal cautious(const Sources& sources, Index regions, Runner& runner);
+
 // The rules of proportional conflict redistribution. No source may hold the empty set, and masses
 // are rounded, going in and coming out: these rules never let a faint mass take over.
 struct Proportions {

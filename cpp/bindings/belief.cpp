@@ -251,6 +251,7 @@ void register_belief(py::module_ module) {
       .value("pcr6_sequential", Rule::pcr6_sequential)
       .value("disjunctive", Rule::disjunctive)
       .value("average", Rule::average)
+      .value("cautious", Rule::cautious)
       .finalize();
   py::native_enum<SetMetric>(module, "Metric", "enum.Enum")
       .value("interval", SetMetric::interval)

@@ -236,7 +236,8 @@ def test_extreme_masses_give_a_mass_function_under_every_rule(weights):
     for rule in belief.RULES:
         if rule == "dempster" and not possible:
             continue
-        result = belief.combine(sources, rule=rule)
+        given = [mass.discount(0.99) for mass in sources] if rule == "cautious" else sources
+        result = belief.combine(given, rule=rule)
         assert min(result.values()) > 0 and sum(result.values()) == pytest.approx(1, abs=1e-12)
         if rule != "conjunctive":
             assert sum(result.dsmp(0).values()) == pytest.approx(1, abs=1e-12)

@@ -19,6 +19,7 @@ class Rule(enum.Enum):
     pcr6_sequential = 9
     disjunctive = 10
     average = 11
+    cautious = 12
     __pybind11_native_enum__: object
 
 class Metric(enum.Enum):

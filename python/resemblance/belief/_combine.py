@@ -20,7 +20,7 @@ from ._venn import Proposition, Statement, Venn
 _INTERSECTING = ("conjunctive", "dempster", "yager", "dubois_prade", "dsmh")
 _PROPORTIONAL = ("pcr5", "pcr6", "pcr5_plus", "pcr6_plus", "pcr6_sequential")
 _COARSENING = {"rc": fusion.Rule.rc, "mrc": fusion.Rule.mrc}
-RULES = (*_INTERSECTING, *_PROPORTIONAL, *_COARSENING, "disjunctive", "average")
+RULES = (*_INTERSECTING, *_PROPORTIONAL, *_COARSENING, "disjunctive", "average", "cautious")
 _TAKING_THE_EMPTY_SET = {*_INTERSECTING, "disjunctive", "average"}
 _COMPILED = dict(core.Rule.__members__)
 
@@ -45,7 +45,8 @@ def combine(
         "dubois_prade" and "dsmh" to the union. "pcr5", "pcr6", "pcr5_plus" and "pcr6_plus" hand it
         back to those sets, jointly over all sources, and "pcr6_sequential" two sources at a time.
         "rc" and "mrc" fuse the sources' DSmP probabilities down a tree. "disjunctive" gives every
-        product to the union, and "average" takes the mean.
+        product to the union, and "average" takes the mean. "cautious" is for sources that are not
+        independent, and needs an exclusive frame and some mass on the whole of it.
     empty : list of propositions
         What has been found impossible since the sources spoke. Their regions are removed from
         every focal set. For "conjunctive", "dempster", "yager", "dubois_prade" and "dsmh".
@@ -78,6 +79,8 @@ def combine(
     if not sources:
         raise ValueError("masses is empty, but there must be at least one mass function")
     frame = sources[0].frame
+    if rule == "cautious":
+        frame._require_exclusive("rule='cautious'", "use rule='average' for dependent sources")
     ruled_out = _ruled_out(frame, empty, rule)
     for i, mass in enumerate(sources):
         if not mass._proper and (mass._lost or rule not in _TAKING_THE_EMPTY_SET):

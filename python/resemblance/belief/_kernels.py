@@ -9,6 +9,7 @@ from .._machine import TooLargeError
 _SMALLER_RULES = {
     **dict.fromkeys(["pcr5", "pcr5_plus", "pcr6_plus"], "'pcr6', 'pcr6_sequential' or "),
     **dict.fromkeys(["dubois_prade", "dsmh"], "'yager' or "),
+    "cautious": "'average' or ",
     "pcr6": "'pcr6_sequential' or ",
 }
 

@@ -157,6 +157,10 @@ class Venn:
                 "and the overlaps must be the same"
             )
 
+    def _require_exclusive(self, user: str, remedy: str) -> None:
+        if self._overlaps:
+            raise ValueError(f"{user} needs exclusive hypotheses, not {self!r}; {remedy}")
+
     def _terms(self, bits: int) -> Iterator[tuple[int, int]]:
         """The outermost regions of a set, each with the intersection of its hypotheses."""
         while bits:

@@ -30,6 +30,8 @@ def combine(
     """Every rule but "rc" and "mrc". `named` gives the union of the hypotheses that a set names."""
     if rule == "pcr6_sequential":
         return functools.reduce(lambda a, b: combine([a, b], rule="pcr6", whole=whole), sources)
+    if rule == "cautious":
+        return cautious(sources, whole)
     result: Masses = defaultdict(int)
     if rule == "average":
         for chosen, mass in itertools.chain.from_iterable(source.items() for source in sources):
@@ -56,6 +58,20 @@ def combine(
                 result[chosen] += product * (claim / sum(claims.values()))
     total = sum(result.values()) if rule == "dempster" else 1
     return {chosen: mass / total for chosen, mass in result.items()}
+
+
+def cautious(sources: Sequence[Masses], whole: int) -> Masses:
+    """From the canonical weights of all sets. Masses that are rounding error are left out."""
+    logs = []
+    for source in sources:
+        vector = np.array([float(source.get(a, 0)) for a in range(whole + 1)])
+        logs.append(-_over_supersets(np.log(_over_supersets(vector, np.add)), np.subtract))
+    least = np.min(logs, axis=0)
+    least[whole] = 0
+    log_commonalities = -_over_supersets(least, np.add)
+    log_commonalities[0] = log_commonalities[1:].max()
+    masses = _over_supersets(np.exp(log_commonalities - log_commonalities[0]), np.subtract)[1:]
+    return {a: m for a, m in enumerate((masses / masses.sum()).tolist(), 1) if m > 1e-13}
 
 
 def _union(sets: Iterable[int]) -> int:
