@@ -24,6 +24,10 @@ def _asm(form):
     return partial(ref.asm, form=form, **WEIGHTS)
 
 
+def _lopsided(x, y):
+    return abs(x - y) / (abs(x) + 2 * abs(y))
+
+
 def _family(*k):
     return lambda X, Y: ref.de_baets(X, Y, *k)
 
@@ -40,11 +44,15 @@ FUZZY = _named("fuzzy_jaccard", "fuzzy_dice", "vector_jaccard", "vector_dice", "
     "fuzzy_asm": (m.fuzzy_asm(**WEIGHTS), _asm("bounded")),
     "complement_asm": (m.fuzzy_asm(**WEIGHTS, difference="complement"), _asm("complement")),
     "vector_asm": (m.vector_asm(**WEIGHTS), _asm("vector")),
+    "jensen_shannon": (m.jensen_shannon, ref.jensen_shannon),
     "nonnegative_cosine": (m.nonnegative_cosine, ref.cosine),
 }
 SIGNED = _named("cosine", "pearson", "manhattan", "euclidean") | {
     f"minkowski_{p}": (m.minkowski(p), partial(ref.minkowski, p=p))
     for p in (1.5, 2.7, 3, 5, np.inf)
+}
+SIGNED |= _named("canberra", "hamming") | {
+    "from_terms": (m.from_terms(_lopsided), partial(ref.from_terms, term=_lopsided))
 }
 ALL = SETS | FUZZY | SIGNED
 

@@ -3,6 +3,7 @@
 #include "base/threshold_sink.hpp"
 #include "bindings/operands.hpp"
 #include "bindings/searches.hpp"
+#include "engine/condensed_sink.hpp"
 
 namespace rs::bindings {
 namespace {
@@ -31,6 +32,14 @@ class Prepared {
     auto scores = out.is_none() ? Array<T>({count, base_->rows}) : borrowed<T>(out);
     fill_matrix(*base_, rows, extent, scores, [&](const auto& work) { run(job, work); });
     return scores;
+  }
+
+  template <class Out>
+  void condensed(Array<Out> out, const Job& job) const {
+    const auto rows = queries(py::none(), base_->rows).first;
+    require(out.size() == rows.rows * (rows.rows - 1) / 2, "out has the wrong size");
+    CondensedSink<T, Out> sink(out.mutable_data(), rows.rows);
+    run(job, [&](Runner& runner) { search(*base_, rows, Extent::upper_triangle, sink, runner); });
   }
 
   py::tuple nearest(const py::object& list, Index count, Index k, const Job& job) const {
@@ -110,6 +119,8 @@ void register_for(py::module_& module, const char* name) {
            "operands"_a, "rows"_a, "most_queries"_a, "job"_a)
       .def_property_readonly("fits_kernels", &Prepared<T>::fits_kernels)
       .def("matrix", &Prepared<T>::matrix, "queries"_a, "rows"_a, "out"_a, "job"_a)
+      .def("condensed", &Prepared<T>::template condensed<double>, "out"_a.noconvert(), "job"_a)
+      .def("condensed", &Prepared<T>::template condensed<float>, "out"_a.noconvert(), "job"_a)
       .def("nearest", &Prepared<T>::nearest, "queries"_a, "rows"_a, "k"_a, "job"_a)
       .def("nearest_both_ways", &Prepared<T>::nearest_both_ways, "queries"_a, "rows"_a, "k"_a,
            "job"_a)

@@ -39,6 +39,41 @@ FoldSpec describe(FoldKind kind, double power) {
   return fold_kernels().of<double>().describe(kind, power);
 }
 
+// With `weighted_features`, the weights are theirs and then that of all others.
+FoldCall make_fold_call(FoldKind kind, double power, int left, int right,
+                        std::optional<int> squares, std::optional<Program> term,
+                        std::vector<double> weights, std::vector<std::int32_t> weighted_features) {
+  struct Owner {
+    std::optional<Program> program;
+    std::vector<double> values;
+    std::vector<std::int32_t> features;
+    TermProgram term{};
+    FeatureWeights weights{};
+  };
+  const auto own = std::make_shared<Owner>(
+      Owner{std::move(term), std::move(weights), std::move(weighted_features)});
+  FoldSpec spec = describe(kind, power);
+  require(own->program.has_value() == (kind == FoldKind::traced), "only a traced fold has a term");
+  if (const auto& program = own->program) {
+    own->term = {program->instructions.data(), program->constants.data(),
+                 static_cast<int>(program->instructions.size()),
+                 static_cast<int>(program->constants.size()), program->registers};
+    require(program->leaves == 2 && own->term.constant_count + program->registers <= kMostTermSlots,
+            "the term holds too many constants and intermediate values; split it into two sums");
+    spec.term = &own->term;
+    spec.traits.cost = 6 * (own->term.instruction_count + 1);
+  }
+  if (const Index count = std::ssize(own->values)) {
+    const Index listed = std::ssize(own->features);
+    require(spec.additive() && (listed == 0 || listed + 1 == count), "the weights do not fit");
+    own->values.resize(count + Evaluator<float>::kVector);
+    own->weights = {own->values.data(), listed ? own->features.data() : nullptr,
+                    listed ? listed : count};
+    spec.weights = &own->weights;
+  }
+  return {spec, left, right, squares.value_or(-1), own};
+}
+
 Plan make_plan(std::vector<FoldCall> folds, std::vector<FoldCall> totals, Program program,
                std::optional<Program> mirror, bool symmetric, bool lower_is_better) {
   Plan plan{std::move(folds),  std::move(totals), std::move(program),
@@ -139,16 +174,17 @@ void register_formula(py::module_ module) {
       .value("vector_parts", FoldKind::vector_parts)
       .value("bounded_parts", FoldKind::bounded_parts)
       .value("fuzzy_parts", FoldKind::fuzzy_parts)
+      .value("unequal", FoldKind::unequal)
+      .value("canberra", FoldKind::canberra)
+      .value("jensen_shannon", FoldKind::jensen_shannon)
+      .value("traced", FoldKind::traced)
       .finalize();
   module.def(
       "outputs", [](FoldKind kind, double power) { return describe(kind, power).outputs(); },
       "kind"_a, "power"_a);
   py::class_<FoldCall>(module, "FoldCall")
-      .def(py::init(
-               [](FoldKind kind, double power, int left, int right, std::optional<int> squares) {
-                 return FoldCall{describe(kind, power), left, right, squares.value_or(-1)};
-               }),
-           py::kw_only(), "kind"_a, "power"_a, "left"_a, "right"_a, "squares"_a);
+      .def(py::init(&make_fold_call), py::kw_only(), "kind"_a, "power"_a, "left"_a, "right"_a,
+           "squares"_a, "term"_a, "weights"_a, "weighted_features"_a);
   py::class_<Instruction>(module, "Instruction")
       .def(py::init(&make_instruction), py::kw_only(), "op"_a, "target"_a, "arguments"_a,
            "parameters"_a);

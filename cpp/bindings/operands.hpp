@@ -42,10 +42,14 @@ void require_match(const Plan& plan, const Operands<T>& x, const Operands<T>& y)
     return std::pair(operand.index(), std::visit([](const auto& o) { return o.columns; }, operand));
   };
   for (const auto* calls : {&plan.folds, &plan.totals}) {
-    for (const auto& [spec, left, right, squares] : *calls) {
+    for (const auto& [spec, left, right, squares, owner] : *calls) {
       require(shape(x, left) == shape(y, right) && shape(x, right) == shape(y, left) &&
                   shape(x, left) == shape(x, right),
               "operands differ in layout or width");
+      const FeatureWeights* weights = spec.weights;
+      require(
+          !weights || (weights->features ? x.sparse() : weights->listed == shape(x, left).second),
+          "expected a weight for each feature");
     }
   }
 }

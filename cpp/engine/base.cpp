@@ -43,7 +43,7 @@ void describe_sparse_rows(Base<T>& base) {
     });
     base.has_empty_rows |= empty;
     int output = 0;
-    for (const auto& [spec, left, right, squares] : plan.folds) {
+    for (const auto& [spec, left, right, squares, owner] : plan.folds) {
       T sums[kMostOutputs]{};
       if (!spec.shared_only()) merge(spec, {}, row_of(base.operands.csr(right), row), sums);
       for (int o = 0; o < spec.outputs(); ++o, ++output) {

@@ -1,6 +1,7 @@
 // A measure as the engine sees it: which folds to take, and a formula over them.
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <variant>
 #include <vector>
@@ -24,6 +25,8 @@ struct FoldCall {
   int left, right;
   // For vector_parts that may be derived from each row's Σx²: which output of the totals that is.
   int squares = -1;
+  // Owns the term and the weights that `spec` points to.
+  std::shared_ptr<const void> owner;
 };
 
 // The program's leaves are the outputs of `folds` (left from x, right from y), then those of

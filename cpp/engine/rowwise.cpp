@@ -15,7 +15,7 @@ template <class T>
 void fold_rows(const std::vector<FoldCall>& calls, const Operands<T>& a, const Operands<T>& b,
                Index first, Index count, Order order, const Columns<T>& out, int output,
                Index offset) {
-  for (const auto& [spec, left, right, squares] : calls) {
+  for (const auto& [spec, left, right, squares, owner] : calls) {
     T* to[kMostOutputs];
     for (int o = 0; o < spec.outputs(); ++o) to[o] = out[output++] + offset;
     if (a.sparse()) {
@@ -44,7 +44,8 @@ double nanoseconds_per_row(const std::vector<FoldCall>& calls, const Operands<T>
       cost += 5 + 2.0 * rows.csr(call.left).starts[rows.rows] / std::max<Index>(rows.rows, 1);
     } else {
       const auto* dense = rows.dense(call.left);
-      cost += 0.03 * (dense ? dense->columns * sizeof(T) : rows.bits(call.left).columns);
+      cost += 0.03 * (dense ? dense->columns * sizeof(T) * (1 + call.spec.traits.cost / 8)
+                            : rows.bits(call.left).columns);
     }
   }
   return cost;

@@ -59,14 +59,14 @@ class PostingWorker {
     Index entries = 0;
     int output = 0;
     for (std::size_t f = 0; f < plan_.folds.size(); ++f) {
-      const auto [spec, left, right, squares] = plan_.folds[f];
+      const auto& [spec, left, right, squares, owner] = plan_.folds[f];
       const SparseRow<T> query = row_of(job_.queries.csr(left), row);
       entries += std::get<Postings<T>>(job_.base.packed[right])
                      .look_up(query, patch.first, patch.end, postings_[f]);
       if (!spec.shared_only()) kernels_.merge(spec, query, {}, &x_alone_[output]);
       T* sums[kMostOutputs];
       for (int o = 0; o < spec.outputs(); ++o) sums[o] = shared_[output++];
-      kernels_.scatter(spec, postings_[f].data(), query.size, sums);
+      kernels_.scatter(spec, postings_[f].data(), query.indices, query.size, sums);
     }
     return entries;
   }
@@ -75,7 +75,7 @@ class PostingWorker {
   template <class Sums, class Alone, class Column>
   void complete(Index row, Index count, Sums sums_of, Alone alone_of, Column column_of) {
     int output = 0;
-    for (const auto& [spec, left, right, squares] : plan_.folds) {
+    for (const auto& [spec, left, right, squares, owner] : plan_.folds) {
       T* sums[kMostOutputs];
       const T* alone[kMostOutputs];
       const T* x_alone = &x_alone_[output];

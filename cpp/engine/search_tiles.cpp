@@ -33,7 +33,7 @@ Tiling choose_tiling(const Search<T>& job) {
     if (!dense && !std::holds_alternative<BitColumns>(job.base.packed[fold.right])) {
       bytes_in_place += job.queries.bits(fold.left).columns;
     }
-    depth += dense ? dense->columns * fold.spec.outputs() : 0;
+    depth += dense ? dense->columns * fold.spec.outputs() * fold.spec.traits.cost : 0;
   }
   const double folding =
       depth * sizeof(T) * 2.5e-3 + bytes_in_place * 0.04 + (bits ? 0.1 + mean_size(job) * 1e-3 : 0);
@@ -81,12 +81,16 @@ class TileWorker {
       const Index end = std::min(first + tiling_.grid.width, patch.end);
       const bool diagonal =
           tiling_.mirrored && !job_.reverse && first == patch.row && features_.empty();
+      const bool clipped = job_.extent == Extent::upper_triangle && features_.empty() &&
+                           first < patch.row + patch.height;
       // A tile on the diagonal is cut into smaller squares, of which again only half are needed.
-      const Index step = diagonal ? Panels<T>::kAlignment : tiling_.strip;
+      constexpr Index square = Panels<T>::kAlignment;
+      const Index step = diagonal || clipped ? std::min(square, tiling_.strip) : tiling_.strip;
       for (Index i = 0; i < patch.height; i += step) {
         const Index row = patch.row + i, height = std::min(step, patch.height - i);
         if (diagonal) process({row, height, row, row + height}, i);
-        process({row, height, diagonal ? row + height : first, end}, i);
+        const Index from = clipped ? std::max(first, row / square * square) : first;
+        process({row, height, diagonal ? row + height : from, end}, i);
       }
     }
   }
@@ -100,7 +104,7 @@ class TileWorker {
   T* tile_row(int number, Index i) const { return tile(number, 0, 0)[i]; }
 
   void process(Patch strip, Index row_in_band) {
-    if (strip.first == strip.end) return;
+    if (strip.first >= strip.end) return;
     fold(strip, row_in_band);
     score(strip);
   }

@@ -56,19 +56,18 @@ RS_INLINE V exp(V x) {
 #endif
 }
 
+// log(x / 2^shift), for an x that is positive, finite and not subnormal.
 template <class V>
-RS_INLINE V log(V x) {
+RS_INLINE V log_of_normal(V x, V shift = V{}) {
   using T = Element<V>;
   using F = FloatLayout<T>;
   using Bits = Vec<std::make_unsigned_t<IntegerLike<T>>>;
-  // x = m * 2^n with m in [sqrt(1/2), sqrt(2)); subnormals are scaled up first.
-  const auto subnormal = x < static_cast<T>(F::single ? 0x1p-126 : 0x1p-1022);
-  const Bits bits = (Bits)(subnormal ? x * static_cast<T>(0x1p60) : x);
+  // x = m * 2^n with m in [sqrt(1/2), sqrt(2)).
+  const Bits bits = (Bits)x;
   const Bits one = (Bits)splat<T>(1);
   const Bits biased = (bits + (one - (Bits)splat<T>(0.7071067811865476))) >> F::mantissa_bits;
   const V m = (V)(bits + one - (biased << F::mantissa_bits));
-  const V n = (V)(biased + (Bits)splat(F::rounder)) - F::rounder -
-              (subnormal ? splat<T>(F::bias + 60) : splat<T>(F::bias));
+  const V n = (V)(biased + (Bits)splat(F::rounder)) - (F::rounder + F::bias) - shift;
 
   // log m = 2 atanh(s)
   const V s = (m - 1) / (m + 1), s2 = s * s;
@@ -77,7 +76,15 @@ RS_INLINE V log(V x) {
   RS_UNROLL for (int i = terms - 1; i >= 0; --i) {
     series = fma(series, s2, splat<T>(2.0 / (2 * i + 1)));
   }
-  const V result = fma(n, splat(F::ln2_high), fma(s, series, n * F::ln2_low));
+  return fma(n, splat(F::ln2_high), fma(s, series, n * F::ln2_low));
+}
+
+template <class V>
+RS_INLINE V log(V x) {
+  using T = Element<V>;
+  const auto subnormal = x < static_cast<T>(sizeof(T) == 4 ? 0x1p-126 : 0x1p-1022);
+  const V result =
+      log_of_normal(subnormal ? x * static_cast<T>(0x1p60) : x, subnormal ? splat<T>(60) : V{});
   const V special = x == 0 ? splat(-kInfinity<T>) : x < 0 ? splat<T>(__builtin_nan("")) : x;
   return ((x > 0) & (x < kInfinity<T>)) ? result : special;
 }

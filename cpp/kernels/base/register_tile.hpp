@@ -2,7 +2,8 @@
 //
 // A Fold has `outputs` accumulators per pair and `rows` rows in its register tile (6 for a short
 // step). `start()` is the neutral value, `step(sums, x, y)` takes in one feature, and `join(a, b)`
-// merges two partial results.
+// merges two partial results. A fold that treats features differently has `at(feature)`, which
+// gives the one that takes the step.
 #pragma once
 
 #include "kernels/base/simd.hpp"
@@ -14,9 +15,18 @@ constexpr Index kPanelBytes = kPanelVectors * kVectorBytes;
 // Features summed before a partial result is set aside. Totals must use the same blocks.
 constexpr Index kDepthBlock = 256;
 
+template <class Fold>
+RS_INLINE auto at_feature(const Fold& fold, Index feature) {
+  if constexpr (requires { fold.at(feature); }) {
+    return fold.at(feature);
+  } else {
+    return fold;
+  }
+}
+
 template <int Rows, int Vectors, class T, class Fold>
 RS_INLINE void fold_registers(const Fold& fold, const T* x, Index x_stride, const T* y,
-                              Index y_stride, Index depth, T* const* out, Index offset,
+                              Index y_stride, Index first, Index depth, T* const* out, Index offset,
                               Index out_stride, bool join) {
   Vec<T> sums[Rows][Vectors][Fold::outputs];
   RS_UNROLL for (auto& row : sums) {
@@ -25,11 +35,12 @@ RS_INLINE void fold_registers(const Fold& fold, const T* x, Index x_stride, cons
     }
   }
   for (Index k = 0; k < depth; ++k, y += y_stride) {
+    const auto own = at_feature(fold, first + k);
     Vec<T> ys[Vectors];
     RS_UNROLL for (int v = 0; v < Vectors; ++v) ys[v] = load(y + v * kLanes<T>);
     RS_UNROLL for (int r = 0; r < Rows; ++r) {
       const Vec<T> xs = splat(x[r * x_stride + k]);
-      RS_UNROLL for (int v = 0; v < Vectors; ++v) fold.step(sums[r][v], xs, ys[v]);
+      RS_UNROLL for (int v = 0; v < Vectors; ++v) own.step(sums[r][v], xs, ys[v]);
     }
   }
   RS_UNROLL for (int o = 0; o < Fold::outputs; ++o) {
@@ -54,12 +65,12 @@ template <int Rows, int Vectors, class T, class Fold>
     const T* y = panels + start * x.columns + first * width;
     Index j = 0;
     for (; j + (Vectors - 1) * kLanes<T> < width; j += Vectors * kLanes<T>) {
-      fold_registers<Rows, Vectors>(fold, x[row] + first, x.stride, y + j, width, depth, out,
+      fold_registers<Rows, Vectors>(fold, x[row] + first, x.stride, y + j, width, first, depth, out,
                                     offset + j, out_stride, join);
     }
     for (; j < width; j += kLanes<T>) {
-      fold_registers<Rows, 1>(fold, x[row] + first, x.stride, y + j, width, depth, out, offset + j,
-                              out_stride, join);
+      fold_registers<Rows, 1>(fold, x[row] + first, x.stride, y + j, width, first, depth, out,
+                              offset + j, out_stride, join);
     }
   }
 }

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "kernels/base/elementary.hpp"
-#include "kernels/base/simd.hpp"
+#include "kernels/base/register_tile.hpp"
 #include "kernels/engine/folds.hpp"
 
 namespace rs::RS_ISA {
@@ -35,6 +35,8 @@ struct SumFold {
   static constexpr bool shared_only = false;
   // Whether `join` is a sum.
   static constexpr bool additive = true;
+  // The time of a step, in multiply-adds.
+  static constexpr int cost = 1;
   RS_INLINE static int start() { return 0; }
   template <class V>
   RS_INLINE static V join(V a, V b) {
@@ -143,6 +145,56 @@ struct RelativeGap : SumFold {
   }
 };
 
+// The number of features that differ.
+struct Unequal : SumFold {
+  static constexpr int rows = 4;
+  template <class V>
+  RS_INLINE static void step(V* sums, V x, V y) {
+    sums[0] = accumulate(sums[0], x != y ? constant<V>(1) : V{});
+  }
+};
+
+// |x - y| / size, or 0 where both are 0.
+template <class V>
+RS_INLINE V gap_over(V x, V y, V size) {
+  const V share = abs(x - y) / size;
+  return share > 0 ? share : V{};
+}
+
+// Σ|x - y| / (|x| + |y|).
+struct Canberra : SumFold {
+  static constexpr int rows = 3, cost = 12;
+  template <class V>
+  RS_INLINE static void step(V* sums, V x, V y) {
+    sums[0] += gap_over(x, y, abs(x) + abs(y));
+  }
+};
+
+// Σ x log(x/m) + y log(y/m) with m = (x + y)/2, for values of 0 or more. With d = |x - y|/(x + y),
+// a term is m((1 + d) log(1 + d) + (1 - d) log(1 - d)). That cancels for a small d, where its
+// series m Σ d^2k / (k(2k - 1)) takes over.
+struct JensenShannon : SumFold {
+  static constexpr int rows = 1, cost = 60;
+  template <class V>
+  RS_INLINE static void step(V* sums, V x, V y) {
+    if constexpr (std::is_arithmetic_v<V>) {
+      Vec<V> term{};
+      step(&term, splat(x), splat(y));
+      sums[0] += term[0];
+    } else {
+      using T = Element<V>;
+      const V d = gap_over(x, y, x + y), square = d * d;
+      V series{};
+      RS_UNROLL for (int k = 7; k > 0; --k) {
+        series = fma(series, square, splat<T>(1.0 / (k * (2 * k - 1))));
+      }
+      const V above = 1 + d, below = max(1 - d, splat<T>(0x1p-100));
+      const V direct = fma(above, log_of_normal(above), below * log_of_normal(below));
+      sums[0] = fma((x + y) * T{0.5}, d < T{0.1} ? series * square : direct, sums[0]);
+    }
+  }
+};
+
 struct PartsFold : SumFold {
   static constexpr int outputs = 3, rows = kRegisters == 32 ? 4 : 3;
 };
@@ -179,6 +231,57 @@ struct FuzzyParts : PartsFold {
   }
 };
 
+// An additive fold's step times a weight, which is a double or a vector.
+template <class Fold, class Weight>
+struct Scaled : Fold {
+  Weight weight;
+
+  template <class V>
+  RS_INLINE void step(V* sums, V x, V y) const {
+    V terms[Fold::outputs]{}, factor;
+    if constexpr (std::is_same_v<Weight, V>) {
+      factor = weight;
+    } else {
+      factor = constant<V>(weight);
+    }
+    // The compiler drops the addition to -0, but may not drop one to 0.
+    RS_UNROLL for (V& term : terms) term = -V{};
+    Fold::step(terms, x, y);
+    RS_UNROLL for (int o = 0; o < Fold::outputs; ++o) sums[o] = fma(factor, terms[o], sums[o]);
+  }
+};
+
+// Weighing the terms, and not the rows, leaves a gap between large values exact.
+template <class Fold, bool Dense>
+struct Weighted : Fold {
+  static constexpr int rows = lesser(Fold::rows, kRegisters == 32 ? 4 : 3);
+  FeatureWeights weights;
+
+  RS_INLINE Scaled<Fold, double> at(Index feature) const {
+    return {*this, Dense ? weights.values[feature] : weights.at(feature)};
+  }
+};
+
+// The fold for a vector of features, from `first` on.
+template <class T, class Fold>
+RS_INLINE Fold across_features(const Fold& fold, Index) {
+  return fold;
+}
+template <class T, class Fold>
+RS_INLINE Scaled<Fold, Vec<T>> across_features(const Weighted<Fold, true>& fold, Index first) {
+  Vec<double, kLanes<T>> weights;
+  __builtin_memcpy(&weights, fold.weights.values + first, sizeof weights);
+  return {fold, __builtin_convertvector(weights, Vec<T>)};
+}
+
+template <bool Dense, class Fold, class Use>
+RS_INLINE void with_weights(FoldSpec spec, Fold fold, Use use) {
+  if constexpr (Fold::additive) {
+    if (spec.weights) return use(Weighted<Fold, Dense>{fold, *spec.weights});
+  }
+  use(fold);
+}
+
 template <class Use>
 RS_INLINE void with_gap(double power, Use use) {
   if (power == 1) return use(AbsoluteGap{});
@@ -189,7 +292,7 @@ RS_INLINE void with_gap(double power, Use use) {
   use(PowerGap{{}, power, halves == 2 * power ? halves : 0});
 }
 
-// Calls use(fold) with the fold that `spec` names.
+// Calls use(fold) with the fold that `spec` names, which must not be a traced one.
 template <class Use>
 RS_INLINE void with_fold(FoldSpec spec, Use use) {
   switch (spec.kind) {
@@ -206,8 +309,21 @@ RS_INLINE void with_fold(FoldSpec spec, Use use) {
       return use(BoundedParts{});
     case FoldKind::fuzzy_parts:
       return use(FuzzyParts{});
+    case FoldKind::unequal:
+      return use(Unequal{});
+    case FoldKind::canberra:
+      return use(Canberra{});
+    case FoldKind::jensen_shannon:
+      return use(JensenShannon{});
+    case FoldKind::traced:
+      break;
   }
   __builtin_unreachable();
+}
+
+template <bool Dense, class Use>
+RS_INLINE void with_weighted_fold(FoldSpec spec, Use use) {
+  with_fold(spec, [&](auto fold) { with_weights<Dense>(spec, fold, use); });
 }
 
 }  // namespace rs::RS_ISA

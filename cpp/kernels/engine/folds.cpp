@@ -2,27 +2,33 @@
 
 #include "kernels/base/register_tile.hpp"
 #include "kernels/engine/fold_steps.hpp"
+#include "kernels/engine/traced_fold.hpp"
 
 namespace rs::RS_ISA {
 namespace {
 
 FoldSpec describe(FoldKind kind, double power) {
   FoldSpec spec{kind, {}, power};
-  with_fold(spec,
-            [&](auto fold) { spec.traits = {fold.outputs, fold.shared_only, fold.additive}; });
+  const auto note = [&](auto fold) {
+    spec.traits = {fold.outputs, fold.shared_only, fold.additive, fold.cost};
+  };
+  kind == FoldKind::traced ? note(SumFold{}) : with_fold(spec, note);
   return spec;
 }
 
 // What stands for the tiny sum of a norm, for a row y whose features are `y_stride` apart.
 template <class T>
-T tiny_norm(RelativeGap fold, const T* x, const T* y, Index y_stride, Index features) {
+T tiny_norm(FoldSpec spec, T largest, const T* x, const T* y, Index y_stride, Index features) {
+  const RelativeGap relative{{}, spec.power, largest};
   T sum = 0;
-  for (Index k = 0; k < features; ++k) fold.step(&sum, x[k], y[k * y_stride]);
-  return fold.negated_root(sum);
+  with_weights<true>(spec, relative, [&](auto fold) {
+    for (Index k = 0; k < features; ++k) at_feature(fold, k).step(&sum, x[k], y[k * y_stride]);
+  });
+  return relative.negated_root(sum);
 }
 
 template <class T>
-void rescue_tile(double power, Matrix<const T> x, const T* panels, Index count, T* out,
+void rescue_tile(FoldSpec spec, Matrix<const T> x, const T* panels, Index count, T* out,
                  Index out_stride) {
   constexpr Index panel = kPanelBytes / sizeof(T);
   for (Index i = 0; i < x.rows; ++i, out += out_stride) {
@@ -41,7 +47,7 @@ void rescue_tile(double power, Matrix<const T> x, const T* panels, Index count, 
           ~lanes_at_least(Vec<T>{}, largest) & ((1u << lesser<Index>(kLanes<T>, count - j)) - 1);
       for (; tiny; tiny &= tiny - 1) {
         const int lane = __builtin_ctz(tiny);
-        out[j + lane] = tiny_norm({{}, power, largest[lane]}, x[i], y + lane, width, x.columns);
+        out[j + lane] = tiny_norm(spec, largest[lane], x[i], y + lane, width, x.columns);
       }
     }
   }
@@ -50,8 +56,10 @@ void rescue_tile(double power, Matrix<const T> x, const T* panels, Index count, 
 template <class T>
 void tile(FoldSpec spec, Matrix<const T> x, const T* panels, Index count, T* const* out,
           Index out_stride) {
-  with_fold(spec, [&](auto fold) { fold_tile(fold, x, panels, count, out, out_stride); });
-  if (spec.kind == FoldKind::norm) rescue_tile(spec.power, x, panels, count, out[0], out_stride);
+  if (spec.term) return TracedFold<T>(spec).tile(x, panels, count, out[0], out_stride);
+  with_weighted_fold<true>(spec,
+                           [&](auto fold) { fold_tile(fold, x, panels, count, out, out_stride); });
+  if (spec.kind == FoldKind::norm) rescue_tile(spec, x, panels, count, out[0], out_stride);
 }
 
 // Σxy, and the lean Σd|d| of the gaps d = x - y, which is x's excess less y's.
@@ -138,7 +146,7 @@ void totals_of(Fold fold, Matrix<const T> a, Matrix<const T> b, T* const* out) {
       } else {
         load_transposed(b.block(i, j, height, width), ys);
       }
-      for (int k = 0; k < lanes; ++k) fold.step(sums, xs[k], ys[k]);
+      for (int k = 0; k < lanes; ++k) at_feature(fold, j + k).step(sums, xs[k], ys[k]);
       if ((j + lanes) % kDepthBlock != 0 && j + lanes < a.columns) continue;
       for (int o = 0; o < Fold::outputs; ++o) {
         totals[o] = fold.join(totals[o], sums[o]);
@@ -159,12 +167,13 @@ void rowwise_of(Fold fold, Matrix<const T> a, Matrix<const T> b, T* const* out) 
     Index j = 0;
     for (; j + chains * lanes <= a.columns; j += chains * lanes) {
       RS_UNROLL for (int c = 0; c < chains; ++c) {
-        fold.step(sums[c], load(x + j + c * lanes), load(y + j + c * lanes));
+        const Index at = j + c * lanes;
+        across_features<T>(fold, at).step(sums[c], load(x + at), load(y + at));
       }
     }
     for (; j < a.columns; j += lanes) {
       const Index width = lesser<Index>(lanes, a.columns - j);
-      fold.step(sums[0], load_first(x + j, width), load_first(y + j, width));
+      across_features<T>(fold, j).step(sums[0], load_first(x + j, width), load_first(y + j, width));
     }
     const auto join = [&](Vec<T> p, Vec<T> q) { return fold.join(p, q); };
     RS_UNROLL for (int o = 0; o < Fold::outputs; ++o) {
@@ -174,25 +183,27 @@ void rowwise_of(Fold fold, Matrix<const T> a, Matrix<const T> b, T* const* out) 
 }
 
 template <class T>
-void rescue_rows(double power, Matrix<const T> a, Matrix<const T> b, T* out) {
+void rescue_rows(FoldSpec spec, Matrix<const T> a, Matrix<const T> b, T* out) {
   for (Index i = 0; i < a.rows; ++i) {
     if (out[i] > kTinySum<T>) continue;
     T* const largest = out + i;
     rowwise_of(LargestGap{}, a.band(i, 1), b.band(i, 1), &largest);
-    if (*largest > 0) out[i] = tiny_norm({{}, power, *largest}, a[i], b[i], 1, a.columns);
+    if (*largest > 0) out[i] = tiny_norm(spec, *largest, a[i], b[i], 1, a.columns);
   }
 }
 
 template <class T>
 void totals(FoldSpec spec, Matrix<const T> a, Matrix<const T> b, T* const* out) {
-  with_fold(spec, [&](auto fold) { totals_of(fold, a, b, out); });
-  if (spec.kind == FoldKind::norm) rescue_rows(spec.power, a, b, out[0]);
+  if (spec.term) return TracedFold<T>(spec).rowwise(a, b, out[0]);
+  with_weighted_fold<true>(spec, [&](auto fold) { totals_of(fold, a, b, out); });
+  if (spec.kind == FoldKind::norm) rescue_rows(spec, a, b, out[0]);
 }
 
 template <class T>
 void rowwise(FoldSpec spec, Matrix<const T> a, Matrix<const T> b, T* const* out) {
-  with_fold(spec, [&](auto fold) { rowwise_of(fold, a, b, out); });
-  if (spec.kind == FoldKind::norm) rescue_rows(spec.power, a, b, out[0]);
+  if (spec.term) return TracedFold<T>(spec).rowwise(a, b, out[0]);
+  with_weighted_fold<true>(spec, [&](auto fold) { rowwise_of(fold, a, b, out); });
+  if (spec.kind == FoldKind::norm) rescue_rows(spec, a, b, out[0]);
 }
 
 template <class T>

@@ -4,10 +4,11 @@
 #include "base/isa.hpp"
 #include "base/views.hpp"
 #include "kernels/base/arrays.hpp"
+#include "kernels/engine/formula.hpp"
 
 namespace rs {
 
-// Each names a struct of fold_steps.hpp, which says what it sums.
+// Each names a struct of fold_steps.hpp, which says what it sums; or else a TermProgram.
 enum class FoldKind : std::uint8_t {
   dot,
   minimum,
@@ -15,7 +16,11 @@ enum class FoldKind : std::uint8_t {
   norm,
   vector_parts,
   bounded_parts,
-  fuzzy_parts
+  fuzzy_parts,
+  unequal,
+  canberra,
+  jensen_shannon,
+  traced
 };
 
 constexpr int kMostOutputs = 3;
@@ -24,12 +29,45 @@ constexpr int kMostOutputs = 3;
 struct FoldTraits {
   std::uint8_t outputs;
   bool shared_only, additive;
+  // The time of a step, in multiply-adds.
+  int cost;
+};
+
+// The most constants and registers of a term, which the kernels keep on the stack.
+constexpr int kMostTermSlots = 96;
+
+// What one feature adds, as a program whose two leaves are its values. It has no `checked`.
+struct TermProgram {
+  const Instruction* instructions;
+  const double* constants;
+  int instruction_count, constant_count, registers;
+};
+
+// A weight for every feature, followed by a vector of padding. Sparse rows may be too wide for
+// that: then only the `listed` features have their own, and the next value serves the others.
+struct FeatureWeights {
+  const double* values;
+  const std::int32_t* features;
+  Index listed;
+
+  RS_INLINE double at(Index feature) const {
+    if (!features || (feature < listed && features[feature] == feature)) return values[feature];
+    Index low = 0;
+    for (Index high = listed; low < high;) {
+      const Index middle = (low + high) / 2;
+      features[middle] < feature ? low = middle + 1 : high = middle;
+    }
+    return values[low < listed && features[low] == feature ? low : listed];
+  }
 };
 
 struct FoldSpec {
   FoldKind kind;
   FoldTraits traits;
   double power;
+  const TermProgram* term = nullptr;
+  // Each feature's term is multiplied by its weight. Only for additive folds.
+  const FeatureWeights* weights = nullptr;
 
   RS_INLINE int outputs() const { return traits.outputs; }
   RS_INLINE bool shared_only() const { return traits.shared_only; }

@@ -18,9 +18,13 @@ struct Pass {
     const T *as = a.data, *bs = b.data, *cs = c.data;
     const Index a_step = a.step * lanes, b_step = b.step * lanes, c_step = c.step * lanes;
     T *to = out, *const end = out + count;
-    for (; end - to >= lanes; to += lanes, as += a_step, bs += b_step, cs += c_step) {
+    const auto step = [&]() __attribute__((always_inline)) {
       store(to, function(load(as), load(bs), load(cs)));
-    }
+      to += lanes, as += a_step, bs += b_step, cs += c_step;
+    };
+    // Most instructions take one cycle, which a loop of single steps would double.
+    for (Index left = count / (4 * lanes); left > 0; --left) step(), step(), step(), step();
+    while (end - to >= lanes) step();
     if (to < end) store_first(to, function(load(as), load(bs), load(cs)), end - to);
   }
 };

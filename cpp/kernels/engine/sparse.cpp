@@ -1,38 +1,61 @@
 #include "kernels/engine/sparse.hpp"
 
 #include "kernels/engine/fold_steps.hpp"
+#include "kernels/engine/traced_fold.hpp"
 
 namespace rs::RS_ISA {
 namespace {
 
-template <class T, class Fold>
-RS_INLINE void merge_by(Fold fold, SparseRow<T> a, SparseRow<T> b, T* out) {
-  T sums[Fold::outputs]{};
+// Calls visit(feature, x, y) for each feature that either row has.
+template <class T, class Visit>
+RS_INLINE void for_each_feature(SparseRow<T> a, SparseRow<T> b, const Visit& visit) {
   Index i = 0, j = 0;
   if (a.indices == b.indices && a.size == b.size) {
-    for (; i < a.size; ++i, ++j) fold.step(sums, a.values[i], b.values[i]);
+    for (; i < a.size; ++i, ++j) visit(a.indices[i], a.values[i], b.values[i]);
   }
   while (i < a.size && j < b.size) {
     const bool in_a = a.indices[i] <= b.indices[j], in_b = b.indices[j] <= a.indices[i];
-    fold.step(sums, a.values[i] * in_a, b.values[j] * in_b);
+    // Adding 0 turns the -0 of a negative value into 0, which a traced term may divide by.
+    visit(lesser(a.indices[i], b.indices[j]), a.values[i] * in_a + 0, b.values[j] * in_b + 0);
     i += in_a;
     j += in_b;
   }
-  for (; i < a.size; ++i) fold.step(sums, a.values[i], T{});
-  for (; j < b.size; ++j) fold.step(sums, T{}, b.values[j]);
+  for (; i < a.size; ++i) visit(a.indices[i], a.values[i], T{});
+  for (; j < b.size; ++j) visit(b.indices[j], T{}, b.values[j]);
+}
+
+template <class T, class Fold>
+RS_INLINE void merge_by(Fold fold, SparseRow<T> a, SparseRow<T> b, T* out) {
+  T sums[Fold::outputs]{};
+  for_each_feature(a, b, [&](Index feature, T x, T y) __attribute__((always_inline)) {
+    at_feature(fold, feature).step(sums, x, y);
+  });
   for (int o = 0; o < Fold::outputs; ++o) out[o] = sums[o];
+}
+
+// Apart, so that other folds do not set up its large stack frame.
+template <class T>
+[[gnu::noinline]] void merge_traced(FoldSpec spec, SparseRow<T> a, SparseRow<T> b, T* out) {
+  *out = TracedFold<T>(spec).listed([&](const auto& visit) { for_each_feature(a, b, visit); });
 }
 
 template <class T>
 void merge(FoldSpec spec, SparseRow<T> a, SparseRow<T> b, T* out) {
-  with_fold(spec, [&](auto fold) { merge_by(fold, a, b, out); });
+  if (spec.term) return merge_traced(spec, a, b, out);
+  const auto by = [&](auto fold) { merge_by(fold, a, b, out); };
+  with_weighted_fold<false>(spec, by);
   if (spec.kind != FoldKind::norm || *out > kTinySum<T>) return;
-  merge_by(LargestGap{}, a, b, out);
+  by(LargestGap{});
   if (*out == 0) return;
   const RelativeGap relative{{}, spec.power, *out};
-  merge_by(relative, a, b, out);
+  with_weights<false>(spec, relative, by);
   *out = relative.negated_root(*out);
 }
+
+// A fold of which nothing is known, so that all rows that share a feature are merged.
+struct Opaque : SumFold {
+  static constexpr bool additive = false;
+};
 
 template <class T, class Fold>
 RS_INLINE void share(Fold fold, T x, SparseRow<T> rows, T* const* shared) {
@@ -69,8 +92,9 @@ RS_INLINE void share(Fold fold, T x, SparseRow<T> rows, T* const* shared) {
 }
 
 template <class T>
-void scatter(FoldSpec spec, const Posting<T>* postings, Index count, T* const* shared) {
-  with_fold(spec, [&](auto fold) {
+void scatter(FoldSpec spec, const Posting<T>* postings, const std::int32_t* features, Index count,
+             T* const* shared) {
+  const auto scatter_by = [&](auto fold) {
     T* sums[fold.outputs];
     for (int o = 0; o < fold.outputs; ++o) sums[o] = shared[o];
     for (Index p = 0; p < count; ++p) {
@@ -80,9 +104,10 @@ void scatter(FoldSpec spec, const Posting<T>* postings, Index count, T* const* s
         __builtin_prefetch(ahead.indices + i);
         if (ahead.values) __builtin_prefetch(ahead.values + i);
       }
-      share(fold, postings[p].value, postings[p].rows, sums);
+      share(at_feature(fold, features[p]), postings[p].value, postings[p].rows, sums);
     }
-  });
+  };
+  spec.term ? scatter_by(Opaque{}) : with_weighted_fold<false>(spec, scatter_by);
 }
 
 template <class T>
@@ -90,7 +115,7 @@ Index complete(FoldSpec spec, const T* x_alone, const T* const* y_alone, T* cons
                Index count, std::int32_t* cancelled) {
   // A difference below this share of its terms has lost too many digits.
   constexpr T least_share = sizeof(T) == 4 ? 1.0 / 16 : 1.0 / 512;
-  const bool additive = spec.additive(), norm = spec.kind == FoldKind::norm;
+  const bool additive = spec.additive() && !spec.term, norm = spec.kind == FoldKind::norm;
   const int outputs = spec.outputs();
   Index found = 0;
   for (Index i = 0; i < count; i += kLanes<T>) {
@@ -98,7 +123,7 @@ Index complete(FoldSpec spec, const T* x_alone, const T* const* y_alone, T* cons
     unsigned lanes = 0;
     for (int o = 0; o < outputs; ++o) {
       const Vec<T> x = splat(x_alone[o]), y = load(y_alone[o] + i), taken = load(shared[o] + i);
-      const Vec<T> sum = additive ? max((x + y) - taken, Vec<T>{}) : max(x, y);
+      const Vec<T> sum = additive ? max((x + y) - taken, Vec<T>{}) : spec.term ? x + y : max(x, y);
       store_first(shared[o] + i, sum, width);
       lanes |= additive ? ~lanes_at_least(sum, (x + y) * least_share)
                         : lanes_at_least(taken, splat<T>(1));

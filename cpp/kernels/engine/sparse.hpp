@@ -33,7 +33,8 @@ struct SparseKernelsOf {
   void (*merge)(FoldSpec, SparseRow<T> a, SparseRow<T> b, T* out);
   // Adds to shared[output][row] what the shared features give: the fold itself if it is
   // shared_only, and otherwise what they take away from the two rows' folds with an empty row.
-  void (*scatter)(FoldSpec, const Posting<T>* postings, Index count, T* const* shared);
+  void (*scatter)(FoldSpec, const Posting<T>* postings, const std::int32_t* features, Index count,
+                  T* const* shared);
   // Turns those amounts into the fold, given x_alone[output] and y_alone[output][i], the folds with
   // an empty row. Lists the positions at which that cancels, to be merged instead.
   Index (*complete)(FoldSpec, const T* x_alone, const T* const* y_alone, T* const* shared,

@@ -10,14 +10,16 @@ from operator import add
 from typing import NamedTuple
 
 from .._core.formula import FoldKind
-from ._views import Names, ResolvedView, Weights
-from .folds import FOLDS, Fold
-from .formula import Node, Row, View, clamp, constant, rewrite, variable, where
+from ._views import Names, ResolvedView, TermWeights, Weights
+from .folds import Fold, fold_of
+from .formula import Node, Row, View, clamp, constant, rewrite, variable, walk, where
 from .steps import COMPLEMENT, Map, Reflect, Require, Take
+from .terms import TracedFold, exchanged
 
 # Of a sparse row: 1 at its entries, and the complement of those entries alone.
 _SUPPORT = Map(where(variable(0), 1, 0))
 _OWN_COMPLEMENT = Map(where(variable(0), 1 - variable(0), 0))
+_UNWEIGHTED = TermWeights()
 _MEMBERSHIPS = Require("sparse rows are negated only from 0 to 1; pass dense rows", 0, 1)
 
 
@@ -35,6 +37,8 @@ class Call(NamedTuple):
     power: float
     left: Operand
     right: Operand
+    weights: TermWeights
+    term: Node | None
 
 
 class Leaf(NamedTuple):
@@ -50,12 +54,22 @@ def leaf_of(node: Node) -> Leaf:
     return Leaf(*node.params)
 
 
-def _leaf(kind: str, a: Row, b: Row, power: float = 0, *, packed: bool = False) -> Node:
-    fold = FOLDS[kind]
+def _leaf(
+    kind: str | Fold,
+    a: Row,
+    b: Row,
+    power: float = 0,
+    *,
+    packed: bool = False,
+    weights: TermWeights = _UNWEIGHTED,
+) -> Node:
+    fold = fold_of(kind)
+    term = fold.formula if isinstance(fold, TracedFold) else None
     output, backward_output = fold.outputs
     if (a.side, b.side) == ("y", "x"):
         a, b, output = b, a, backward_output
-    call = Call(fold.kernel, power, Operand(a.view, packed), Operand(b.view, packed))
+        term = exchanged(term) if term and not fold.symmetric else term
+    call = Call(fold.kernel, power, Operand(a.view, packed), Operand(b.view, packed), weights, term)
     return Node("fold", params=Leaf(a.side if a.side == b.side else "pair", call, output, fold))
 
 
@@ -74,6 +88,10 @@ def _complement(row: Row) -> Row:
 
 def _weighted(row: Row, weights: Weights | None, degree: float = 1) -> Row:
     return row.then(weights.as_step(degree)) if weights else row
+
+
+def _times(term: float, count: Node) -> Node:
+    return term * count if math.isfinite(term) else where(count, term, 0)
 
 
 def _as_bits(row: Row) -> Row | None:
@@ -119,7 +137,7 @@ class Lowering:
     counts_only
         Whether the scores depend on nothing but which values are 0.
     needs_doubles
-        Whether some count has weights that only doubles add exactly.
+        Whether some sum, or its weights, would lose too much in float32.
     """
 
     def __init__(self, layout: str, width: int, names: Names) -> None:
@@ -129,8 +147,11 @@ class Lowering:
         self.needs_doubles = False
         self._layout, self._width, self._names = layout, width, names
         self._views: dict[View, ResolvedView] = {}
+        self._of_gaps: set[FoldKind] = set()
 
     def __call__(self, formula: Node) -> Node:
+        folds = (fold_of(node.params[0]) for node in walk(formula) if node.op == "sum")
+        self._of_gaps = {fold.kernel for fold in folds if fold.of_gaps}
         return rewrite(formula, self._lower)
 
     def _resolved(self, row: Row) -> ResolvedView:
@@ -151,7 +172,7 @@ class Lowering:
         if self._layout == "bits" and not columns.weights:
             p, q = _as_bits(a), _as_bits(b)
             if p and q:
-                return self._of_bits(FOLDS[kind], power, p, q, columns)
+                return self._of_bits(fold_of(kind), power, p, q, columns)
         if kind == "count":
             # Sets that a function makes of numbers depend on every digit of those.
             self.counts_only &= not any(isinstance(step, Map) for step in a.view + b.view)
@@ -172,12 +193,12 @@ class Lowering:
     def _of_bits(self, fold: Fold, power: float, a: Row, b: Row, columns: ResolvedView) -> Node:
         """Each cell of the 2x2 table, times the term of its features."""
         cells = [
-            term * self._count(p, q, columns)
+            _times(fold.term(x, y, power), self._count(p, q, columns))
             for x, p in ((1, a), (0, _complement(a)))
             for y, q in ((1, b), (0, _complement(b)))
-            if (term := fold.term(x, y, power))
+            if fold.term(x, y, power)
         ]
-        total = reduce(add, cells)
+        total = reduce(add, cells) if cells else 0 * self._count(a, b, columns)
         return Node("minimum", total, 1) if power == math.inf else total
 
     def _count(self, a: Row, b: Row, columns: ResolvedView) -> Node:
@@ -207,8 +228,16 @@ class Lowering:
             return q_size - shared
         return p_size - shared if _is_complement(b) else shared
 
-    def _of_numbers(self, kind: str, power: float, a: Row, b: Row, columns: ResolvedView) -> Node:
-        fold, weights = FOLDS[kind], columns.weights
+    def _of_numbers(
+        self, kind: str | Fold, power: float, a: Row, b: Row, columns: ResolvedView
+    ) -> Node:
+        fold, weights = fold_of(kind), columns.weights
+        self.needs_doubles |= fold.needs_doubles
+        if self._layout == "sparse" and (absent := fold.term(0, 0, power)):
+            raise ValueError(
+                f"the measure's term is {absent:g} where both values are 0, but sparse rows need "
+                "it to be 0; pass a dense table (of a sparse matrix, its .toarray()) if it fits"
+            )
         if fold.of_gaps and a.view[-1:] == b.view[-1:] != () and isinstance(a.view[-1], Reflect):
             # (c - x) - (c - y) is y - x.
             a, b = Row(b.side, b.view[:-1]), Row(a.side, a.view[:-1])
@@ -218,12 +247,23 @@ class Lowering:
             return _leaf("outside", inner, _plain(outer))
         if self._layout == "sparse" and complements:
             if kind in ("dot", "minimum"):
-                return self._of_sparse_complements(kind, a, b, columns)
+                return self._of_sparse_complements(str(kind), a, b, columns)
             if kind == "surplus":
                 size, common = (self._of_numbers("minimum", 0, a, row, columns) for row in (a, b))
                 return clamp(size - common, 0, math.inf)
+        if not weights:
+            return _leaf(kind, a, b, power)
         degree = power if fold.degree is None else fold.degree
-        return _leaf(kind, _weighted(a, weights, degree), _weighted(b, weights, degree), power)
+        # Scaled rows cost the kernel nothing, but their rounding would blur a gap. A sum that comes
+        # from the same kernel as gaps is weighed as they are, so that one run still gives both.
+        has_gaps = fold.of_gaps or not self._of_gaps.isdisjoint(fold.also_from)
+        if degree and not (has_gaps and weights.as_step(degree).rounds):
+            return _leaf(kind, _weighted(a, weights, degree), _weighted(b, weights, degree), power)
+        if weights.are_extreme and degree:
+            scaling, weights = weights.split(degree)
+            a, b = a.then(scaling), b.then(scaling)
+        self.needs_doubles |= weights.are_extreme
+        return _leaf(kind, a, b, power, weights=weights.of_terms(sparse=self._layout == "sparse"))
 
     def _of_sparse_complements(self, kind: str, a: Row, b: Row, columns: ResolvedView) -> Node:
         """A sum whose term is v for the values (v, 1), taken in parts that cannot cancel.

@@ -12,8 +12,8 @@ from ._fractions import RoundedOnce
 from ._lowering import Call, Leaf, Lowering, Operand, leaf_of
 from ._views import Names
 from .formula import Node, swapped, walk
-from .program import compile_program
-from .steps import Precentre, Require, ScaleColumns, Take
+from .program import compile_program, program_of_variables
+from .steps import Precentre, Require, Take
 
 _LAST_EXACT_FLOAT = 2**24
 # Beyond this power of the rows' values, float32 leaves them too little range.
@@ -45,12 +45,6 @@ def _excesses_are_forgiving(root: Node) -> bool:
 
     users = (node for node in walk(root) if any(map(is_excess, node.args)))
     return not is_excess(root) and all(map(forgives, users))
-
-
-def _weights_blur_gaps(leaf: Leaf) -> bool:
-    """Whether the rows are rounded by their weights before they are subtracted."""
-    steps = leaf.call.left.view + leaf.call.right.view
-    return leaf.fold.of_gaps and any(isinstance(s, ScaleColumns) and s.rounds for s in steps)
 
 
 def _degree(root: Node, *, within_norms: bool) -> float:
@@ -122,7 +116,7 @@ class Plan:
             call: call._replace(kernel=FoldKind.dot)
             for call in self._folds.values()
             if call.kernel == FoldKind.vector_parts and call.left == call.right
-            if forgiving and layout != "sparse"
+            if forgiving and layout != "sparse" and not call.weights.values
         }
         self._totals |= {dot: self._totals.get(dot, dot) for dot in self._squares.values()}
 
@@ -136,13 +130,8 @@ class Plan:
         self._formula, self._mirror = round_once(forward), mirror and round_once(mirror)
         self._degree = _degree(forward, within_norms=True)
         self._underflow_degree = _degree(forward, within_norms=False)
-        blurred = any(
-            _weights_blur_gaps(leaf)
-            for leaf in self._leaves.values()
-            if not (forgiving and leaf.call.kernel == FoldKind.vector_parts)
-        )
         self.fits_floats = (
-            not (lower.needs_doubles or blurred)
+            not lower.needs_doubles
             and round_once.largest_whole(self._formula) <= _LAST_EXACT_FLOAT
             # The sum of two rows' sizes must be exact too.
             and 2 * max(lower.counts.values(), default=0) <= _LAST_EXACT_FLOAT
@@ -207,6 +196,9 @@ class Plan:
                     left=numbers[call.left],
                     right=numbers[call.right],
                     squares=squares.get(call),
+                    term=program_of_variables(call.term, 2) if call.term else None,
+                    weights=call.weights.values,
+                    weighted_features=call.weights.features,
                 )
                 for call in dict.fromkeys(calls.values())
             ]

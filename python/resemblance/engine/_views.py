@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -13,6 +13,13 @@ from .formula import View
 from .steps import COMPLEMENT, Reflect, Require, Rescale, ScaleColumns, Select, Step, Take, Weigh
 
 Names: TypeAlias = tuple[Hashable, ...] | None
+
+
+class TermWeights(NamedTuple):
+    """Weights as the kernels take them: of every feature, or of `features` and then of the rest."""
+
+    values: tuple[float, ...] = ()
+    features: tuple[int, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -34,6 +41,22 @@ class Weights:
         """The scaling of both rows that weighs a sum of this degree."""
         factors = np.where(self.values > 0, self.values ** (1 / degree), 0).tolist()
         return ScaleColumns(tuple(self.columns.tolist()), tuple(factors[:-1]), factors[-1])
+
+    def of_terms(self, *, sparse: bool) -> TermWeights:
+        if sparse and len(self.columns):
+            return TermWeights(tuple(self.values.tolist()), tuple(self.columns.tolist()))
+        return TermWeights(() if sparse else tuple(self.at(np.arange(self.width)).tolist()))
+
+    @property
+    def are_extreme(self) -> bool:
+        """Whether they could take a sum out of the range that the rows' checks leave it."""
+        return bool((np.abs(np.frexp(self.values)[1]) > 16).any())
+
+    def split(self, degree: float) -> tuple[ScaleColumns, Weights]:
+        """A scaling of the rows by powers of two, and the moderate weights that are then left."""
+        factors = 2 ** np.floor((np.frexp(self.values)[1] - 1) / degree)
+        scaling = replace(self, values=factors).as_step()
+        return scaling, replace(self, values=self.values / factors / factors ** (degree - 1))
 
     def as_whole_numbers(self) -> tuple[Weights, int] | None:
         """Weights with a few decimals, times the power of ten that clears those, and that power."""

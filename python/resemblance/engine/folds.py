@@ -1,5 +1,6 @@
 """The sums over the features of two rows that a formula may take, one record each."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -17,17 +18,24 @@ class Fold:
     own_text: str
     kernel: FoldKind
     # Which of the kernel's outputs it is, from x to y and from y to x.
-    outputs: tuple[int, int]
+    outputs: tuple[int, int] = (0, 0)
     # Other kernels that give it as their first output.
-    also_from: tuple[FoldKind, ...]
-    # Scaling both rows by t scales the sum by t to this degree; None stands for the sum's power.
+    also_from: tuple[FoldKind, ...] = ()
+    # Scaling both rows by t scales the sum by t to this degree; None stands for the sum's power,
+    # and 0 also serves a sum that has no degree.
     degree: float | None
     # Whether the term depends on x - y alone.
-    of_gaps: bool
+    of_gaps: bool = False
+    # Whether float32 rows too are summed in float64.
+    needs_doubles: bool = False
 
     @property
     def symmetric(self) -> bool:
         return self.outputs[0] == self.outputs[1]
+
+
+def _divergence(x: float, y: float, power: float) -> float:
+    return sum(v * math.log(2 * v / (x + y)) for v in (x, y) if v > 0)
 
 
 FOLDS = {
@@ -37,30 +45,24 @@ FOLDS = {
         text="{x}·{y}",
         own_text="{x}",
         kernel=FoldKind.minimum,
-        outputs=(0, 0),
         also_from=(FoldKind.bounded_parts, FoldKind.fuzzy_parts),
         degree=1,
-        of_gaps=False,
     ),
     "dot": Fold(
         term=lambda x, y, power: x * y,
         text="{x}·{y}",
         own_text="{x}^2",
         kernel=FoldKind.dot,
-        outputs=(0, 0),
         also_from=(FoldKind.vector_parts,),
         degree=2,
-        of_gaps=False,
     ),
     "minimum": Fold(
         term=lambda x, y, power: min(x, y),
         text="min({x}, {y})",
         own_text="{x}",
         kernel=FoldKind.minimum,
-        outputs=(0, 0),
         also_from=(FoldKind.bounded_parts, FoldKind.fuzzy_parts),
         degree=1,
-        of_gaps=False,
     ),
     # An infinite power stands for the largest gap.
     "gap": Fold(
@@ -68,8 +70,6 @@ FOLDS = {
         text="|{x} - {y}|{power}",
         own_text="0",
         kernel=FoldKind.gap,
-        outputs=(0, 0),
-        also_from=(),
         degree=None,
         of_gaps=True,
     ),
@@ -79,7 +79,6 @@ FOLDS = {
         own_text="0",
         kernel=FoldKind.bounded_parts,
         outputs=(1, 2),
-        also_from=(),
         degree=1,
         of_gaps=True,
     ),
@@ -89,7 +88,6 @@ FOLDS = {
         own_text="0",
         kernel=FoldKind.vector_parts,
         outputs=(1, 2),
-        also_from=(),
         degree=2,
         of_gaps=True,
     ),
@@ -99,8 +97,34 @@ FOLDS = {
         own_text="min({x}, 1 - {x})",
         kernel=FoldKind.fuzzy_parts,
         outputs=(1, 2),
-        also_from=(),
         degree=1,
-        of_gaps=False,
+    ),
+    "unequal": Fold(
+        term=lambda x, y, power: float(x != y),
+        text="({x} ≠ {y})",
+        own_text="0",
+        kernel=FoldKind.unequal,
+        degree=0,
+    ),
+    "canberra": Fold(
+        term=lambda x, y, power: abs(x - y) / (abs(x) + abs(y) or 1),
+        text="(|{x} - {y}| / (|{x}| + |{y}|))",
+        own_text="0",
+        kernel=FoldKind.canberra,
+        degree=0,
+    ),
+    # For values of 0 or more.
+    "jensen_shannon": Fold(
+        term=_divergence,
+        text="({x}·log(2·{x} / ({x} + {y})) + {y}·log(2·{y} / ({x} + {y})))",
+        own_text="0",
+        kernel=FoldKind.jensen_shannon,
+        degree=1,
+        needs_doubles=True,
     ),
 }
+
+
+def fold_of(kind: str | Fold) -> Fold:
+    """A sum's kind is a name in `FOLDS`, or else a `terms.TracedFold`."""
+    return FOLDS[kind] if isinstance(kind, str) else kind

@@ -7,7 +7,7 @@ from collections.abc import Callable, Hashable, Iterator
 from fractions import Fraction
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
-from .folds import FOLDS
+from .folds import Fold, fold_of
 
 if TYPE_CHECKING:
     from .steps import Step
@@ -44,13 +44,16 @@ class Node:
 
     def _canonical(self) -> Hashable:
         op, args, params = self.op, self.args, self.params
+        is_even = op == "abs" or (op == "multiply" and args[0] == args[1])
+        if is_even and args[0].op == "subtract":
+            return "of a gap", frozenset(args[0].args)
         if op in _COMMUTATIVE:
             return frozenset(args)
         if op == "cosine":
             return args[0], frozenset(args[1:])
         if op == "ratio":
             return args[0], params[0], frozenset(zip(args[1:], params[1:], strict=True))
-        if op == "sum" and FOLDS[params[0]].symmetric:
+        if op == "sum" and fold_of(params[0]).symmetric:
             return params[:2], frozenset(params[2:])
         if op == "width":
             return params[0].view
@@ -129,8 +132,8 @@ def width(row: Row) -> Node:
     return Node("width", params=(row,))
 
 
-def fold(kind: str, left: Row, right: Row, power: float = 0) -> Node:
-    """A sum over features, of a `kind` in `FOLDS`; a total if both rows are on one side."""
+def fold(kind: str | Fold, left: Row, right: Row, power: float = 0) -> Node:
+    """A sum over features, of a `kind` for `fold_of`; a total if both rows are on one side."""
     return Node("sum", params=(kind, float(power), left, right))
 
 
@@ -193,6 +196,10 @@ def preceded(root: Node, steps: View, sides: str = "xy") -> Node:
     return map_rows(root, lambda row: Row(row.side, steps + row.view) if row.side in sides else row)
 
 
+def ops_in(root: Node) -> set[str]:
+    return {node.op for node in walk(root)}
+
+
 def steps_in(root: Node) -> set[Step]:
     rows = (p for node in walk(root) for p in node.params if type(p) is Row)
     return {step for row in rows for step in row.view}
@@ -201,14 +208,14 @@ def steps_in(root: Node) -> set[Step]:
 def needs_width(root: Node) -> bool:
     """Whether the score depends on the number of features, as when shared absences count."""
 
-    def counts_absences(kind: str, power: float, *rows: Row) -> bool:
+    def counts_absences(kind: str | Fold, power: float, *rows: Row) -> bool:
         values = []
         for row in rows:
             value = 0.0
             for step in row.view:
                 value = step.of_absent(value)
             values.append(value)
-        return any(map(math.isnan, values)) or FOLDS[kind].term(values[0], values[1], power) != 0
+        return any(map(math.isnan, values)) or fold_of(kind).term(values[0], values[1], power) != 0
 
     return any(
         node.op == "width" or (node.op == "sum" and counts_absences(*node.params))

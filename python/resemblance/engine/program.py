@@ -60,10 +60,10 @@ def compile_program(root: Node, leaves: Mapping[Node, int], leaf_count: int) -> 
 
 def evaluate(root: Node, variables: Array) -> Array:
     """The formula on each column of `variables`, whose row i is variable i."""
-    program = _program_of_variables(root, len(variables))
+    program = program_of_variables(root, len(variables))
     return program.evaluate(np.ascontiguousarray(variables), ONE_THREAD)
 
 
 @lru_cache
-def _program_of_variables(root: Node, count: int) -> compiled.Program:
+def program_of_variables(root: Node, count: int) -> compiled.Program:
     return compile_program(root, {variable(i): i for i in range(count)}, count)

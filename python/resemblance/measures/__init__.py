@@ -3,18 +3,28 @@
 from ._aggregate import aggregate
 from ._asm import ASM, bashon, crisp_asm, fuzzy_asm, tversky, vector_asm
 from ._check import Report, Verdict, check, entropy, same_order
-from ._custom import SymbolicRow, from_fuzzy_sums, from_sums, from_table, from_vector_sums
+from ._custom import (
+    SymbolicRow,
+    from_fuzzy_sums,
+    from_sums,
+    from_table,
+    from_terms,
+    from_vector_sums,
+)
 from ._fit import fit_asm
 from ._measure import Measure
 from ._negations import Negation, generated_negation, one_minus, opposite, reversed_scale
 from ._numeric import (
     bhattacharyya,
+    canberra,
     cosine,
     euclidean,
     fuzzy_dice,
     fuzzy_jaccard,
     greatest_similarity,
+    hamming,
     hellinger,
+    jensen_shannon,
     least_similarity,
     manhattan,
     minkowski,
@@ -53,6 +63,7 @@ __all__ = [
     "aggregate",
     "bashon",
     "bhattacharyya",
+    "canberra",
     "check",
     "cosine",
     "crisp_asm",
@@ -65,15 +76,18 @@ __all__ = [
     "from_fuzzy_sums",
     "from_sums",
     "from_table",
+    "from_terms",
     "from_vector_sums",
     "fuzzy_asm",
     "fuzzy_dice",
     "fuzzy_jaccard",
     "generated_negation",
     "greatest_similarity",
+    "hamming",
     "hellinger",
     "inclusion",
     "jaccard",
+    "jensen_shannon",
     "kulczynski",
     "least_similarity",
     "manhattan",

@@ -30,6 +30,7 @@ from ._sums import (
     total,
     vector_parts,
 )
+from ._terms import sum_of, traced_term, vanishes_on_equals
 from ._tracing import Term, checked, trace, trace_variables
 
 
@@ -55,10 +56,6 @@ _FROM_Y_TO_X = [0, 2, 1, 3]
 _COUNTS = (0.0, 1.0, 2.0, 3.0, 7.0, 20.0, 101.0, 5000.0)
 
 
-def _ops(formula: Node) -> set[str]:
-    return {node.op for node in f.walk(formula)}
-
-
 def _resolved(formula: Node, gap: Node, kind: str, undefined: Real | None) -> Node:
     least, greatest, best, otherwise = _SCORES[kind]
     if undefined is not None:
@@ -67,7 +64,7 @@ def _resolved(formula: Node, gap: Node, kind: str, undefined: Real | None) -> No
             math.nan if is_nan else real_number(undefined, "undefined", least=least, most=greatest)
         )
         gap = f.constant(0)
-    if math.isnan(best) or not _ops(formula) & {"divide", "log", "exp", "power"}:
+    if math.isnan(best) or not f.ops_in(formula) & {"divide", "log", "exp", "power"}:
         return formula
     return resolved(formula, gap, best, otherwise)
 
@@ -102,7 +99,9 @@ def _is_symmetric(formula: Node, arity: int) -> bool:
     """Whether algebra proves it. Rounding could tip a comparison, so the formula may have none."""
     exchanged = f.substitute(formula, [f.variable(i) for i in _FROM_Y_TO_X[:arity]])
     expand = Expander()
-    return not _ops(formula) & {"less", "equal", "where"} and expand(formula) == expand(exchanged)
+    return not f.ops_in(formula) & {"less", "equal", "where"} and expand(formula) == expand(
+        exchanged
+    )
 
 
 def _over_sums(
@@ -193,7 +192,8 @@ class SymbolicRow:
     def _refuse(self, *args: Any, **options: Any) -> NoReturn:
         raise TypeError(
             "the formula cannot be traced, because it uses a row as an array. Rows have only "
-            "x @ y, x.sum(), x.overlap(y), x.gaps(y, p), x.map(function) and x.support()"
+            "x @ y, x.sum(), x.overlap(y), x.gaps(y, p), x.sum_of(y, term), x.map(function) and "
+            "x.support()"
         )
 
     __add__ = __sub__ = __mul__ = __truediv__ = __pow__ = __getitem__ = __abs__ = _refuse
@@ -219,6 +219,12 @@ class SymbolicRow:
         """Σ |x - y|^p."""
         power = real_number(p, "p", least=1, most=HIGHEST_POWER)
         return Term(fold("gap", self._row, other._row, power))
+
+    def sum_of(self, other: SymbolicRow, term: Callable[[Any, Any], Any]) -> Term:
+        """Σ term(x, y), as in `from_terms`."""
+        if not isinstance(other, SymbolicRow):
+            self._refuse()
+        return Term(sum_of(traced_term(term), self._row, other._row))
 
     def map(self, function: Callable[[Any], Any]) -> SymbolicRow:
         """The row of `function` of each value."""
@@ -280,3 +286,36 @@ def from_sums(
     if dot in nodes and gap not in nodes:
         gap = Node("abs", squares(x) - dot) + Node("abs", squares(y) - dot)
     return Measure("from_sums(...)", _finished(formula, gap, kind, undefined), kind, {}, opposite)
+
+
+def from_terms(term: Callable[[Any, Any], Any], *, kind: str = "distance") -> Measure:
+    """The sum over the features of `term`, a function of a feature's two values.
+
+    The function is traced, as in `from_table`. A term that is 0/0 counts as 0, and so does
+    0·log 0 within one. Sparse rows need the term to be 0 where both values are. To take a root
+    of the sum, or to combine several, use ``x.sum_of(y, term)`` in `from_sums`.
+
+    Parameters
+    ----------
+    term : callable
+    kind : {"distance", "dissimilarity", "similarity", "correlation", "score"}
+        A sum outside its range is an error.
+
+    Returns
+    -------
+    Measure
+
+    Examples
+    --------
+    >>> from resemblance import measures as m
+    >>> chi_square = m.from_terms(lambda x, y: (x - y) ** 2 / (x + y), kind="distance")
+    >>> chi_square([3, 0, 2], [1, 0, 2])
+    1.0
+    """
+    kind = one_of(kind, "kind", KINDS)
+    formula = traced_term(term)
+    is_reflexive = _SCORES[kind].best == 0 and vanishes_on_equals(formula)
+    score = _finished(sum_of(formula, *rows()), f.constant(0), kind)
+    return Measure(
+        "from_terms(...)", score, kind, {"reflexive": True} if is_reflexive else {}, opposite
+    )

@@ -100,6 +100,45 @@ euclidean = minkowski(2)
 """√Σ (x - y)²."""
 
 
+canberra = Measure(
+    "canberra",
+    fold("canberra", *rows()),
+    "distance",
+    laws("strictly_reflexive cosymmetric triangle", "ultrametric"),
+    opposite,
+)
+"""Σ |x - y| / (|x| + |y|), to which a feature that is 0 in both rows adds nothing."""
+
+hamming = Measure(
+    "hamming",
+    f.clamp(fold("unequal", *rows()) / f.width(Row("x")), 0, 1),
+    "dissimilarity",
+    laws("strictly_reflexive normal cosymmetric monotone triangle", "ultrametric"),
+    opposite,
+)
+"""The share of the features in which two rows differ."""
+
+
+def _jensen_shannon() -> Node:
+    x, y = rows(NON_NEGATIVE, Normalize(1))
+    # A row of zeros is no distribution: it equals its like, and is as far as can be from the rest.
+    one_is_empty = Node("abs", f.is_zero(total(x)) - f.is_zero(total(y)))
+    divergence = Node(
+        "where", one_is_empty, math.log(2), fold("jensen_shannon", x, y) / 2, params=(2,)
+    )
+    return f.clamp(divergence, 0, math.log(2)) ** 0.5
+
+
+jensen_shannon = Measure(
+    "jensen_shannon",
+    _jensen_shannon(),
+    "distance",
+    laws("reflexive triangle", "strictly_reflexive ultrametric"),
+    None,
+)
+"""The root of the Jensen-Shannon divergence of rows scaled to sum to 1. It is at most √(log 2)."""
+
+
 def _between_units(
     name: str, p: float, before: f.View, after: f.View, span: float, root: bool, known: str
 ) -> Measure:

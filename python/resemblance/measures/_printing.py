@@ -3,8 +3,9 @@
 import math
 
 from ..engine import steps as s
-from ..engine.folds import FOLDS
+from ..engine.folds import Fold, fold_of
 from ..engine.formula import Node, Row, walk
+from ..engine.terms import TracedFold
 
 _SUM, _PRODUCT, _ATOM = range(3)
 _INFIX = {"add": (" + ", _SUM), "subtract": (" - ", _SUM), "multiply": ("·", _PRODUCT)}
@@ -37,7 +38,7 @@ def _row(row: Row) -> str:
     return text
 
 
-def _sum(kind: str, power: float, left: Row, right: Row) -> str:
+def _sum(kind: str | Fold, power: float, left: Row, right: Row) -> str:
     a, b = _row(left), _row(right)
     sigma = "Σw·" if any(isinstance(step, s.Weigh) for step in left.view) else "Σ"
     cells = {("x", "y"): "a", ("x", "(1 - y)"): "b", ("(1 - x)", "y"): "c"}
@@ -46,7 +47,9 @@ def _sum(kind: str, power: float, left: Row, right: Row) -> str:
         return cell
     if power == math.inf:
         return f"max|{a} - {b}|"
-    term = FOLDS[kind].own_text if a == b else FOLDS[kind].text
+    if isinstance(kind, TracedFold):
+        return sigma + _bracketed(_described(kind.formula, a, b), _ATOM)
+    term = fold_of(kind).own_text if a == b else fold_of(kind).text
     return sigma + term.format(x=a, y=b, power="" if power == 1 else f"^{power:g}")
 
 
@@ -54,12 +57,14 @@ def _bracketed(part: tuple[str, int], least: int) -> str:
     return part[0] if part[1] >= least else f"({part[0]})"
 
 
-def _describe(node: Node, args: list[tuple[str, int]], variable: str) -> tuple[str, int]:
+def _describe(
+    node: Node, args: list[tuple[str, int]], variables: tuple[str, ...]
+) -> tuple[str, int]:
     op = node.op
     if op == "constant":
         return f"{node.params[0]:g}", _ATOM
     if op in ("variable", "width"):
-        return variable if op == "variable" else "n", _ATOM
+        return variables[node.params[0]] if op == "variable" else "n", _ATOM
     if op == "sum":
         text = _sum(*node.params)
         return text, _ATOM if len(text) <= 2 else _PRODUCT
@@ -90,14 +95,14 @@ def _describe(node: Node, args: list[tuple[str, int]], variable: str) -> tuple[s
     return f"{_CALLS.get(op, op)}({', '.join(text for text, _ in args)})", _ATOM
 
 
-def _described(root: Node, variable: str) -> tuple[str, int]:
+def _described(root: Node, *variables: str) -> tuple[str, int]:
     done: dict[Node, tuple[str, int]] = {}
     for node in walk(root):
-        text, level = _describe(node, [done[arg] for arg in node.args], variable)
+        text, level = _describe(node, [done[arg] for arg in node.args], variables)
         done[node] = text if len(text) <= _LONGEST else f"{text[:_LONGEST]}...", level
     return done[root]
 
 
 def formula_text(root: Node) -> str:
     """a, b, c and d count the features in both rows, in x alone, in y alone and in neither."""
-    return _described(root, "")[0]
+    return _described(root)[0]

@@ -133,6 +133,29 @@ manhattan = partial(minkowski, p=1)
 euclidean = partial(minkowski, p=2)
 
 
+def from_terms(X: Array, Y: Array, term: Callable[[Array, Array], Array]) -> Array:
+    def counted(x: Array, y: Array) -> Array:
+        terms = np.broadcast_to(term(x, y), y.shape)
+        return np.where(np.isnan(terms), 0, terms)
+
+    with np.errstate(all="ignore"):
+        return _sum_over_features(counted, X, Y)
+
+
+canberra = partial(from_terms, term=lambda x, y: abs(x - y) / (abs(x) + abs(y)))
+
+
+def hamming(X: Array, Y: Array) -> Array:
+    return from_terms(X, Y, np.not_equal) / X.shape[1]
+
+
+def jensen_shannon(X: Array, Y: Array) -> Array:
+    P, Q = (rows / np.where(rows.any(axis=1), rows.sum(axis=1), 1)[:, None] for rows in (X, Y))
+    entropy = partial(from_terms, term=lambda p, q: p * np.log(2 * p / (p + q)))
+    divergence = np.maximum(entropy(P, Q) + entropy(Q, P).T, 0) / 2
+    return np.sqrt(np.where(np.equal.outer(X.any(axis=1), Y.any(axis=1)), divergence, np.log(2)))
+
+
 def normalized_minkowski(
     X: Array, Y: Array, p: float, about: str | None, root: bool, nonnegative: bool
 ) -> Array:
