@@ -7,8 +7,20 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from ._extras import needs_extra
-from ._inputs import Array, Integer, Place, is_sparse, one_of, read_array, relocated, whole_number
-from .engine import BareMeasure, Index
+from ._inputs import (
+    Array,
+    Integer,
+    Place,
+    Real,
+    is_sparse,
+    one_of,
+    read_array,
+    real_number,
+    relocated,
+    whole_number,
+)
+from .belief import Frame, Masses
+from .engine import BareMeasure, Bits, Index
 from .engine.rows import Rows
 from .measures import Measure, euclidean
 
@@ -18,9 +30,15 @@ with needs_extra("sklearn"):
     from sklearn.utils.multiclass import check_classification_targets
     from sklearn.utils.validation import check_is_fitted, validate_data
 
-__all__ = ["NeighborsClassifier", "NeighborsRegressor", "NeighborsTransformer"]
+__all__ = [
+    "EvidentialNeighbors",
+    "NeighborsClassifier",
+    "NeighborsRegressor",
+    "NeighborsTransformer",
+]
 
 _WORST_CORRELATION_DISTANCE = 2
+_PAIRS_AT_ONCE = 1 << 22
 _STEEP = ("multiply", "power", "exp")
 
 
@@ -51,7 +69,7 @@ def _distances(scores: Array, measure: BareMeasure) -> Array:
 
 class _Neighbors(base.BaseEstimator):
     n_neighbors: Integer
-    measure: Measure
+    measure: Measure | None
     threads: Integer | None
 
     def __sklearn_tags__(self) -> Any:
@@ -62,6 +80,9 @@ class _Neighbors(base.BaseEstimator):
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "index_")
 
+    def _measure(self) -> Measure:
+        return euclidean if self.measure is None else self.measure
+
     def _rows(self, X: Any, *, reset: bool) -> Rows:
         """scikit-learn checks bare matrices, in its own words. It would lose labels and masks."""
         is_matrix = is_sparse(X) or (type(X) is np.ndarray and (X.ndim != 1 or X.dtype != object))
@@ -69,7 +90,7 @@ class _Neighbors(base.BaseEstimator):
             return Rows(
                 validate_data(self, X, reset=reset, accept_sparse=("csr", "csc", "coo")), "X"
             )
-        rows = Rows(X, "X", self.measure)
+        rows = Rows(X, "X", self._measure())
         if reset:
             for stale in ("n_features_in_", "feature_names_in_"):
                 self.__dict__.pop(stale, None)
@@ -79,13 +100,37 @@ class _Neighbors(base.BaseEstimator):
                 self.feature_names_in_ = rows.columns.to_numpy(object)
         return rows
 
-    def _fit_rows(self, X: Any) -> None:
+    def _fit_rows(self, X: Any) -> Rows:
         self.__dict__.pop("index_", None)
         whole_number(self.n_neighbors, "n_neighbors", least=1)
         rows = self._rows(X, reset=True)
         with relocated(Y=Place("X")):
-            self.index_ = Index(rows, measure=_searched_by(self.measure), threads=self.threads)
+            self.index_ = Index(rows, measure=_searched_by(self._measure()), threads=self.threads)
         self.n_samples_fit_ = len(self.index_)
+        return rows
+
+    def _targets(self, X: Any, y: Any, dtype: Any) -> Array:
+        if y is None:
+            raise ValueError(
+                f"{type(self).__name__} requires y to be passed, but the target y is None"
+            )
+        if isinstance(y, np.ma.MaskedArray):
+            y = read_array(y, "y", text=True).values
+        y = check_array(y, ensure_2d=False, dtype=dtype, copy=True, input_name="y")
+        check_consistent_length(X, y)
+        return y
+
+    def _fit_classes(self, X: Any, y: Any) -> Rows:
+        y = column_or_1d(self._targets(X, y, None), warn=True)
+        check_classification_targets(y)
+        rows = self._fit_rows(X)
+        self.classes_, self._codes = np.unique(y, return_inverse=True)
+        return rows
+
+    def _sums_by_class(self, neighbors: Array, weights: Array) -> Array:
+        rows, classes = len(neighbors), len(self.classes_)
+        cells = self._codes[neighbors] + classes * np.arange(rows)[:, None]
+        return np.bincount(cells.ravel(), weights.ravel(), rows * classes).reshape(rows, classes)
 
     @overload
     def kneighbors(
@@ -138,18 +183,6 @@ class _Voters(_Neighbors):
     def _by_distance(self) -> bool:
         return one_of(self.weights, "weights", ("uniform", "distance")) == "distance"
 
-    def _targets(self, X: Any, y: Any, dtype: Any) -> Array:
-        self._by_distance()
-        if y is None:
-            raise ValueError(
-                f"{type(self).__name__} requires y to be passed, but the target y is None"
-            )
-        if isinstance(y, np.ma.MaskedArray):
-            y = read_array(y, "y", text=True).values
-        y = check_array(y, ensure_2d=False, dtype=dtype, copy=True, input_name="y")
-        check_consistent_length(X, y)
-        return y
-
     def _votes(self, X: Any) -> tuple[Array, Array]:
         """Each query's neighbours and their weights."""
         distances, neighbors = self.kneighbors(X)
@@ -182,18 +215,13 @@ class NeighborsClassifier(base.ClassifierMixin, _Voters):
 
     def fit(self, X: Any, y: Any) -> Self:
         """Keep the rows `X` and the class of each."""
-        y = column_or_1d(self._targets(X, y, None), warn=True)
-        check_classification_targets(y)
-        self._fit_rows(X)
-        self.classes_, self._codes = np.unique(y, return_inverse=True)
+        self._by_distance()
+        self._fit_classes(X, y)
         return self
 
     def predict_proba(self, X: Any) -> Array:
         """Each class's share of the vote, in the order of `classes_`."""
-        neighbors, weights = self._votes(X)
-        rows, classes = len(neighbors), len(self.classes_)
-        cells = self._codes[neighbors] + classes * np.arange(rows)[:, None]
-        votes = np.bincount(cells.ravel(), weights.ravel(), rows * classes).reshape(rows, classes)
+        votes = self._sums_by_class(*self._votes(X))
         return votes / votes.sum(axis=1, keepdims=True)
 
     def predict(self, X: Any) -> Array:
@@ -202,11 +230,141 @@ class NeighborsClassifier(base.ClassifierMixin, _Voters):
         return self.classes_[winners]
 
 
+class EvidentialNeighbors(base.ClassifierMixin, _Neighbors):
+    """Denoeux's evidential nearest neighbours (1995), which can say that it does not know.
+
+    A neighbour at distance d gives its class the mass ``alpha * exp(-gamma * d**2)`` and the whole
+    frame the rest, and Dempster's rule combines them.
+
+    Parameters
+    ----------
+    n_neighbors : int
+    measure : Measure, optional
+        Euclidean by default. Distances are those of `kneighbors`.
+    alpha : float
+        The most that one neighbour can give, above 0 and below 1.
+    gamma : float, or one for each of `classes_`, optional
+        By default, 1 over the square of the mean distance between two rows of the class, which
+        takes all those pairs. A class whose rows are all alike takes the mean of the others.
+    threads : int, optional
+        By default, every CPU that this process may use.
+
+    Attributes
+    ----------
+    classes_, gamma_ : ndarray
+    frame_ : Frame
+        The classes. Floats and booleans become integers, and other such labels their positions.
+
+    Examples
+    --------
+    >>> from resemblance.sklearn import EvidentialNeighbors
+    >>> model = EvidentialNeighbors(3, gamma=1).fit([[0], [1], [3]], ["a", "a", "b"])
+    >>> model.predict_masses([[2], [9]])[model.frame_.all].round(2)
+    array([0.48, 1.  ])
+    """
+
+    def __init__(
+        self,
+        n_neighbors: Integer = 5,
+        *,
+        measure: Measure | None = None,
+        alpha: Real = 0.95,
+        gamma: Any = None,
+        threads: Integer | None = None,
+    ) -> None:
+        self.n_neighbors = n_neighbors
+        self.measure = measure
+        self.alpha = alpha
+        self.gamma = gamma
+        self.threads = threads
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "gamma_")
+
+    def fit(self, X: Any, y: Any) -> Self:
+        """Keep the rows `X` and the class of each, and find `gamma_`."""
+        self.__dict__.pop("gamma_", None)
+        self._alpha = real_number(self.alpha, "alpha", above=0, most=1)
+        if self._alpha == 1:
+            raise ValueError("alpha is 1, but must be below it, or neighbours can conflict totally")
+        rows, classes = self._fit_classes(X, y), self.classes_
+        if classes.dtype.kind in "bf":
+            self.frame_ = Frame(map(int, classes))
+        else:
+            plain = all(type(label) in (str, int) for label in classes.tolist())
+            self.frame_ = Frame(classes.tolist() if plain else range(len(classes)))
+        if self.gamma is None:
+            means = np.array([self._spread(rows, self._codes == i) for i in range(len(classes))])
+            known = means[means > 0]
+            usual = known.mean() if len(known) else self._spread(rows, self._codes >= 0) or 1.0
+            self.gamma_ = np.where(means > 0, means, usual) ** -2.0
+            return self
+        given = [self.gamma] * len(classes) if np.ndim(self.gamma) == 0 else list(self.gamma)
+        if len(given) != len(classes):
+            raise ValueError(f"gamma has {len(given)} values, but there are {len(classes)} classes")
+        self.gamma_ = np.array([real_number(value, "gamma", least=0) for value in given])
+        return self
+
+    def _spread(self, rows: Rows, chosen: Array) -> float:
+        """The mean distance between two of the chosen rows."""
+
+        def part(positions: Array) -> Rows:
+            values = rows.data[positions]
+            if rows.layout == "bits":
+                values = Bits(values, n_features=rows.width)
+            taken = rows.with_values(values)
+            taken.index = None
+            return taken
+
+        members, measure, total = np.flatnonzero(chosen), self.index_.measure, 0.0
+        index = Index(part(members), measure=measure, threads=self.threads)
+        step = max(_PAIRS_AT_ONCE // len(members), 1)
+        for start in range(0, len(members), step):
+            scores = index.pairwise(part(members[start : start + step]), threads=self.threads)
+            distances = _distances(np.asarray(scores), measure)
+            np.fill_diagonal(distances[:, start:], 0)
+            total += float(distances.sum(dtype=np.float64))
+        return total / max(len(members) * (len(members) - 1), 1)
+
+    def _masses(self, X: Any) -> tuple[Array, Array, Array]:
+        """Each row's masses of the classes and of the whole frame, and its likeliest class."""
+        distances, neighbors = self.kneighbors(X)
+        codes = self._codes[neighbors]
+        with np.errstate(over="ignore"):
+            remoteness = (np.sqrt(self.gamma_)[codes] * distances) ** 2
+        # Dempster's rule adds these weights of evidence, and a class's odds are exp(weight) - 1.
+        weights = self._sums_by_class(neighbors, -np.log1p(-self._alpha * np.exp(-remoteness)))
+        most = weights.max(axis=1)
+        masses, ignorance = np.exp(weights - most[:, None]) * -np.expm1(-weights), np.exp(-most)
+        total = masses.sum(axis=1) + ignorance
+        # Far from all rows the weights underflow, but the least remote neighbour still has most.
+        nearest = codes[np.arange(len(codes)), remoteness.argmin(axis=1)]
+        likeliest = np.where(most > 1e-300, weights.argmax(axis=1), nearest)
+        return masses / total[:, None], ignorance / total, likeliest
+
+    def predict_masses(self, X: Any) -> Masses:
+        """Each row's mass function, on the classes and the whole of `frame_`."""
+        masses, ignorance, _ = self._masses(X)
+        sets = [*self.frame_.labels, self.frame_.all]
+        return self.frame_.masses(np.column_stack([masses, ignorance]), sets)
+
+    def predict_proba(self, X: Any) -> Array:
+        """The pignistic probabilities, in the order of `classes_`."""
+        masses, ignorance, _ = self._masses(X)
+        return masses + ignorance[:, None] / len(self.classes_)
+
+    def predict(self, X: Any) -> Array:
+        """The class of each row. A tie goes to the first class."""
+        likeliest = self._masses(X)[2]
+        return self.classes_[likeliest]
+
+
 class NeighborsRegressor(base.MultiOutputMixin, base.RegressorMixin, _Voters):
     """Predict the mean target of the nearest rows, with `NeighborsClassifier`'s parameters."""
 
     def fit(self, X: Any, y: Any) -> Self:
         """Keep the rows `X` and their targets, of shape (rows,) or (rows, outputs)."""
+        self._by_distance()
         y = self._targets(X, y, np.float64)
         self._fit_rows(X)
         self._y = y

@@ -137,6 +137,30 @@ def test_intervals_run_from_belief_to_plausibility(ax):
     assert_allclose(ax.lines[0].get_xdata(), [0.2, 0.9])
 
 
+def test_intervals_of_a_fusion_are_as_wide_as_its_ignorance(ax):
+    fused = belief.fuse([[[0.5, 0.5]], [[0.75, 0.25]]], rule="dempster", reliability=[0.8])
+    with pytest.raises(ValueError, match=r"row is None.*\(2,\)"):
+        plot.intervals(fused)
+    plot.intervals(fused, row=1, ax=ax)
+    assert_allclose(np.array(ax.collections[0].get_segments())[..., 0], [[0.6, 0.8], [0.2, 0.4]])
+    plot.intervals(belief.fuse(S / S.sum(axis=1).to_numpy()[:, None], rule="pcr6"), ax=ax)
+    assert set(LABELS) <= set(written(ax))
+
+
+def test_a_map_shows_belief_ignorance_and_conflict(ax, rng):
+    fused = belief.fuse(rng.dirichlet([1, 1, 1], (4, 5, 2)), rule="yager")
+    maps = plot.belief_map(fused, (0, 2), ax=ax).child_axes[:3]
+    expected = [fused.masses[..., 0] + fused.masses[..., 2], fused.ignorance, fused.conflict]
+    assert_allclose(list(map(shown, maps)), expected)
+    grid = belief.Frame(LABELS).masses(fused.probabilities).discount(0.75)
+    ax = plot.belief_map(grid, LABELS[1], ax=Figure().add_subplot())
+    assert_allclose(shown(ax.child_axes[0]), 0.75 * fused.probabilities[..., 1])
+    assert_allclose(shown(ax.child_axes[1]), 0.25)
+    assert f"belief in {LABELS[1]}" in written(ax) and "conflict" not in written(ax)
+    with pytest.raises(ValueError, match="rows and columns"):
+        plot.belief_map(grid.at[0], LABELS[0])
+
+
 def test_the_tree_shows_every_weight_and_mass(ax):
     result = tree()
     plot.coarsening_tree(result, ax=ax)

@@ -17,7 +17,12 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import resemblance as rs
 from resemblance import measures as m
-from resemblance.sklearn import NeighborsClassifier, NeighborsRegressor, NeighborsTransformer
+from resemblance.sklearn import (
+    EvidentialNeighbors,
+    NeighborsClassifier,
+    NeighborsRegressor,
+    NeighborsTransformer,
+)
 
 METRICS = [(m.euclidean, "euclidean"), (m.cosine, "cosine"), (m.pearson, "correlation")]
 
@@ -26,6 +31,8 @@ METRICS = [(m.euclidean, "euclidean"), (m.cosine, "cosine"), (m.pearson, "correl
     [
         NeighborsClassifier(),
         NeighborsRegressor(),
+        EvidentialNeighbors(),
+        EvidentialNeighbors(measure=m.manhattan.to_similarity()),
         NeighborsTransformer(),
         NeighborsClassifier(measure=m.manhattan.to_similarity(), weights="distance"),
     ]
@@ -177,3 +184,45 @@ def test_masked_cells_are_not_used():
         NeighborsRegressor(1).fit(M, [0, 1])
     with pytest.raises(ValueError, match="y contains NaN"):
         NeighborsRegressor(1).fit(M.data, M[:, 0])
+
+
+def test_evidential_neighbours_give_evclasss_masses():
+    model = EvidentialNeighbors(3, gamma=1).fit([[0], [1], [3]], ["a", "a", "b"])
+    assert_allclose(model.predict_masses([[2]]), [[0.2686, 0.2556, 0.4758]], atol=5e-5)
+    assert_array_equal(model.predict([[-1000], [1000]]), ["a", "b"])
+
+
+@pytest.mark.parametrize(
+    ("measure", "metric", "layout"),
+    [
+        (None, "euclidean", lambda X: pd.DataFrame(X * 1.0, index=np.arange(len(X))[::-1])),
+        (m.cosine, "cosine", sparse.csr_array),
+        (m.jaccard, "jaccard", np.asarray),
+        (m.jaccard, "jaccard", lambda X: [set(np.flatnonzero(row).tolist()) for row in X]),
+    ],
+)
+def test_evidential_neighbours_are_dempsters_rule(rng, monkeypatch, measure, metric, layout):
+    monkeypatch.setattr("resemblance.sklearn._PAIRS_AT_ONCE", 100)
+    X, y = rng.random((60, 30)) < 0.4, rng.choice([1.0, 2.0, 5.0], 60)
+    model = EvidentialNeighbors(4, measure=measure).fit(layout(X), y)
+    means = {
+        c: cdist(X[y == c], X[y == c], metric)[np.triu_indices(sum(y == c), 1)].mean() for c in y
+    }
+    frame, queries = model.frame_, layout(rng.random((5, 30)) < 0.4)
+    assert frame.labels == (1, 2, 5)
+    masses = model.predict_masses(queries)
+    assert_allclose(model.predict_proba(queries), masses.betp())
+    for i, (distances, found) in enumerate(zip(*model.kneighbors(queries), strict=True)):
+        sources = [
+            frame.mass({int(c): 1}).discount(0.95 * np.exp(-((d / means[c]) ** 2)))
+            for c, d in zip(y[found], distances, strict=True)
+        ]
+        assert masses.at[i].to_dict() == pytest.approx(
+            rs.belief.combine(sources, rule="dempster").to_dict()
+        )
+
+
+def test_evidential_neighbours_bear_lone_rows_and_thousands_of_neighbours():
+    assert_allclose(EvidentialNeighbors(1).fit([[0], [2], [9]], [0, 0, 1]).gamma_, [0.25, 0.25])
+    model = EvidentialNeighbors(2001).fit(np.zeros((2001, 1)), np.arange(2001) % 2)
+    assert_allclose(model.predict_proba([[0]]), [[20 / 21, 1 / 21]])

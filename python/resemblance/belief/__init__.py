@@ -4,10 +4,13 @@ from ._coarsening import Coarsening, CoarseningNode, coarsening
 from ._combine import RULES, combine, conflict
 from ._decisions import Decision
 from ._distances import distance, distances
+from ._from_data import from_likelihoods, from_votes
 from ._fuse import Fusion, fuse
+from ._grid_decisions import Decisions
 from ._mass import Frame, Mass
 from ._masses import Masses
 from ._probabilities import Probabilities
+from ._reliability import fit_reliability
 from ._venn import Proposition
 
 __all__ = [
@@ -15,6 +18,7 @@ __all__ = [
     "Coarsening",
     "CoarseningNode",
     "Decision",
+    "Decisions",
     "Frame",
     "Fusion",
     "Mass",
@@ -26,5 +30,8 @@ __all__ = [
     "conflict",
     "distance",
     "distances",
+    "fit_reliability",
+    "from_likelihoods",
+    "from_votes",
     "fuse",
 ]

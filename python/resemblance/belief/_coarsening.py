@@ -1,6 +1,6 @@
 """The tree behind rigid and modified rigid coarsening."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, ValuesView
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING, Any
 from .._core import fusion as core
 from .._inputs import Array, labelled, one_of
 from .._jobs import ONE_THREAD
+from ._kernels import probability_rows
+from ._mass import Mass, checked_masses, require_proper
 from .sources import RULES, read_sources, refuse_sources
 
 if TYPE_CHECKING:
@@ -111,13 +113,28 @@ class Coarsening:
         return "\n".join(lines)
 
 
+def _as_probabilities(P: Any) -> Any:
+    """Mass functions as the table that the rules fuse, and anything else as it is."""
+    given = P.values() if isinstance(P, Mapping) else P
+    if not isinstance(given, list | tuple | ValuesView) or Mass not in map(type, given):
+        return P
+    import pandas as pd
+
+    sources = checked_masses(given, "P")
+    for i, mass in enumerate(sources):
+        require_proper(mass, f"P[{i}]", "coarsening")
+    frame = sources[0].frame
+    rows = probability_rows(frame, [mass._focal for mass in sources])
+    return pd.DataFrame(rows, list(P) if isinstance(P, Mapping) else None, list(frame.labels))
+
+
 def coarsening(P: Any, *, rule: str, reliability: Any = None) -> Coarsening:
     """Show how `fuse` reaches its result under a coarsening rule.
 
     Parameters
     ----------
-    P : array_like of shape (sources, hypotheses), or table
-        One problem, as for `fuse`.
+    P : array_like of shape (sources, hypotheses), table, or list or dict of Mass
+        One problem, as for `fuse`; or mass functions, whose tree is that of `combine`.
     rule : {"rc", "mrc"}
     reliability : array_like, optional
         As for `fuse`.
@@ -135,7 +152,7 @@ def coarsening(P: Any, *, rule: str, reliability: Any = None) -> Coarsening:
     (((1, 3), 2), (0, 4))
     """
     rule = one_of(rule, "rule", ("rc", "mrc"))
-    masses, trust, noise, axes, axis = read_sources(P, reliability)
+    masses, trust, noise, axes, axis = read_sources(_as_probabilities(P), reliability)
     if masses.ndim > 2:
         raise ValueError(
             f"P has shape {masses.shape}, but a tree belongs to one problem of shape "

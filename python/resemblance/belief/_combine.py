@@ -9,10 +9,9 @@ from .._core import belief as core
 from .._core import fusion
 from .._inputs import Array, Integer, one_of
 from .._jobs import Job, running
-from .._machine import require_memory
 from ._bitsets import integers_of, rows_of
-from ._kernels import combination
-from ._mass import DSMP_EPSILON, Mass, checked_masses, require_proper
+from ._kernels import combination, probability_rows
+from ._mass import Mass, checked_masses, require_proper
 from ._reading import read_masses
 from ._venn import Proposition, Statement, Venn
 
@@ -133,11 +132,7 @@ def _named(frame: Venn, sets: Array, ruled_out: int) -> Array:
 def _coarsened(
     frame: Venn, sources: list[core.MassFunction], rule: fusion.Rule, job: Job
 ) -> core.MassFunction:
-    require_memory(24 * len(sources) * frame._size, "coarsening these masses", "pass fewer")
-    rows = core.dsmp_rows(sources, DSMP_EPSILON)
-    P = frame._per_hypothesis(rows[:, :-1])
-    # DSmP would hand the whole frame's mass back in proportion, and so undo a discount.
-    P += rows[:, -1:] / len(frame)
+    P = probability_rows(frame, sources)
     return read_masses(
         frame,
         fusion.fuse(P, None, 0, rule, single=False, vacuous_on_conflict=False, job=job).masses,

@@ -12,14 +12,16 @@ from .._core.belief import Metric
 from .._inputs import Array, one_of
 from .._jobs import ALL_THREADS
 from ._kernels import distance_matrix
-from ._venn import Proposition, abridged
+from ._tables import read_losses
+from ._venn import Proposition, Venn, abridged
 
 if TYPE_CHECKING:
+    from ._evidence import Evidence
     from ._mass import Mass
 
 _CRITERIA = ("betp", "dsmp", "bel", "pl", "interval")
 # Scores that differ by a smaller part of the best one differ by rounding alone.
-_TIE = 1e-12
+TIE = 1e-12
 
 
 class _Scores(dict[Any, float]):
@@ -38,7 +40,7 @@ class Decision:
     best : tuple
         The best candidate, or all that tie for best, in the order given.
     scores : dict
-        Each candidate's probability, belief, plausibility or distance.
+        Each candidate's probability, belief, plausibility, distance or expected loss.
     """
 
     best: tuple[Any, ...]
@@ -54,30 +56,59 @@ class Decision:
         return f"Decision({chosen}, score={self.scores[self.best[0]]:.6g})"
 
 
-def decide(mass: Mass, by: str, among: Any) -> Decision:
-    by = one_of(by, "by", _CRITERIA)
-    frame = mass.frame
-    if frame.exclusive and among is None:
+def criterion(by: str, among: Any, loss: Any) -> str:
+    by = one_of(by, "by", (*_CRITERIA, "worst"))
+    if loss is None and by == "worst":
+        raise ValueError("by='worst' needs loss=, such as {action: {hypothesis: loss}}")
+    if loss is not None and by not in ("betp", "worst"):
+        raise ValueError(f"by={by!r} does not take loss=; use 'betp' or 'worst'")
+    if loss is not None and among is not None:
+        raise ValueError("the actions of loss= are the candidates; leave out among=")
+    return by
+
+
+def expected_losses(evidence: Evidence[Any], by: str, loss: Any) -> tuple[list[Any], Array]:
+    """The actions and their scores. A set costs the mean or the worst of its hypotheses' losses."""
+    evidence.frame._require_exclusive("loss=", "weigh the losses by betp().of_regions")
+    actions, losses = read_losses(evidence.frame, loss)
+    proper = evidence.normalize()
+    flags = proper._flags()
+    sizes, weights = flags.sum(axis=1), np.empty((len(actions), len(flags)))
+    for of_sets, of_hypotheses in zip(weights, losses, strict=True):
+        spread = np.broadcast_to(of_hypotheses, flags.shape)
+        if by == "worst":
+            spread.max(axis=1, where=flags, initial=of_hypotheses.min(), out=of_sets)
+        else:
+            np.divide(spread.sum(axis=1, where=flags), np.maximum(sizes, 1), out=of_sets)
+    return actions, proper._weighted(weights)
+
+
+def decide(mass: Mass, by: str, among: Any, loss: Any) -> Decision:
+    by, frame = criterion(by, among, loss), mass.frame
+    if loss is not None:
+        candidates, scores = expected_losses(mass, by, loss)
+        merits = -scores
+    elif frame.exclusive and among is None:
         candidates = list(frame.labels)
         scores, merits = _of_hypotheses(mass, by)
     else:
-        distinct = _candidates(mass, frame.labels if among is None else among)
+        distinct = distinct_candidates(frame, frame.labels if among is None else among)
         candidates = list(distinct.values())
         scores, merits = _of_propositions(mass, by, list(distinct))
     best = merits.max()
-    ties = np.flatnonzero(best - merits <= _TIE * abs(best))
+    ties = np.flatnonzero(best - merits <= TIE * abs(best))
     return Decision(
         tuple(candidates[i] for i in ties), _Scores(zip(candidates, scores.tolist(), strict=True))
     )
 
 
-def _candidates(mass: Mass, among: Any) -> dict[Proposition, Any]:
+def distinct_candidates(frame: Venn, among: Any) -> dict[Proposition, Any]:
     """Each distinct proposition, and how it was given."""
     if isinstance(among, str | Proposition) or not isinstance(among, Iterable):
         raise TypeError(f"among is {among!r}, but must be a list of propositions or labels")
     distinct: dict[Proposition, Any] = {}
     for i, candidate in enumerate(among):
-        if not (proposition := mass.frame[candidate]):
+        if not (proposition := frame[candidate]):
             raise ValueError(f"among[{i}] is empty, but a candidate must be possible")
         distinct.setdefault(
             proposition, proposition if isinstance(candidate, list | set) else candidate

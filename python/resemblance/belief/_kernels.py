@@ -4,7 +4,9 @@ from .._core import belief as core
 from .._core.belief import Combination, MassFunction, Metric, PastLimit, Rule
 from .._inputs import Array
 from .._jobs import Job
-from .._machine import TooLargeError
+from .._machine import TooLargeError, require_memory
+from ._probabilities import DSMP_EPSILON
+from ._venn import Venn
 
 _SMALLER_RULES = {
     **dict.fromkeys(["pcr5", "pcr5_plus", "pcr6_plus"], "'pcr6', 'pcr6_sequential' or "),
@@ -37,6 +39,14 @@ def distance_matrix(
             f"metric={metric.name!r} is refused: {_reason(limit)}; compare the arrays that "
             "betp().of_regions gives instead"
         ) from None
+
+
+def probability_rows(frame: Venn, sources: list[MassFunction]) -> Array:
+    """What "rc" and "mrc" fuse: each source's DSmP probability of each hypothesis."""
+    require_memory(24 * len(sources) * frame._size, "coarsening these masses", "pass fewer")
+    rows = core.dsmp_rows(sources, DSMP_EPSILON)
+    # DSmP would hand the whole frame's mass back in proportion, and so undo a discount.
+    return frame._per_hypothesis(rows[:, :-1]) + rows[:, -1:] / len(frame)
 
 
 def _reason(limit: Exception) -> str:

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import ItemsView, Iterable, Iterator, Mapping, ValuesView
+from collections.abc import ItemsView, Iterable, Iterator, Mapping, Sequence, ValuesView
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -14,10 +15,11 @@ from .._jobs import ONE_THREAD, quiet_job
 from .._machine import require_memory
 from ._bitsets import integers_of
 from ._decisions import Decision, decide
+from ._evidence import Evidence, by_label
 from ._json import as_json, read_json
 from ._kernels import combination
-from ._masses import DSMP_EPSILON, Masses
-from ._probabilities import Probabilities
+from ._masses import Masses
+from ._probabilities import DSMP_EPSILON, Probabilities
 from ._reading import read_dense, read_masses
 from ._reading_grids import read_grid
 from ._venn import Proposition, Statement, Venn, abridged
@@ -123,7 +125,7 @@ class Frame(Venn):
         return Mass(self, focal, conflict, lost)
 
 
-class Mass(Mapping[Proposition, float]):
+class Mass(Evidence[float], Mapping[Proposition, float]):
     """A mass function: a read-only mapping from focal propositions to their masses.
 
     Make one with `Frame.mass`. Wherever a proposition is asked for, a label or a tuple of labels
@@ -154,6 +156,26 @@ class Mass(Mapping[Proposition, float]):
     def _rounded(self) -> MassFunction:
         """What the mapping shows: the masses that a float can hold."""
         return self._focal.rounded() if self._focal.has_faint() else self._focal
+
+    def _rows(self) -> Array:
+        return rows_of_sets(self.frame, self._focal)
+
+    def _weighted(self, weights: Array) -> Array:
+        masses, exponents = self._focal.masses(), self._focal.exponents()
+        return weights @ (masses if exponents is None else np.ldexp(masses, exponents))
+
+    def _moved(self, frame: Frame, parts: Sequence[tuple[Array, Any]]) -> Mass:
+        rows, shares = zip(*parts, strict=True)
+        masses, exponents = np.outer(shares, self._focal.masses()).ravel(), self._focal.exponents()
+        exponents = None if exponents is None else np.tile(exponents, len(parts))
+        focal = MassFunction.on_sets(frame._size, np.concatenate(rows), masses, exponents)
+        return Mass(frame, focal, lost=self._lost)
+
+    def _betp_of_regions(self) -> Array:
+        return self.betp().of_regions
+
+    def _number(self, values: Array) -> float:
+        return float(values)
 
     def __getitem__(self, statement: Statement) -> float:
         frame = self.frame
@@ -234,8 +256,16 @@ class Mass(Mapping[Proposition, float]):
         """The mass of the propositions that `proposition` implies."""
         return self._focal.mass_where(self.frame._bytes(self.frame._bits(proposition)), b"", b"")
 
-    def discount(self, reliability: Real) -> Mass:
-        """Each mass times `reliability`, from 0 to 1, with the rest on the whole frame."""
+    def discount(self, reliability: Real | Mapping[Any, Real]) -> Mass:
+        """Each mass times `reliability`, from 0 to 1, with the rest on the whole frame.
+
+        A mapping discounts by context (Mercier, Quost and Denoeux, 2008). It says how reliable the
+        source is when each label is the truth, and 1 for a label that it omits.
+        """
+        if type(reliability) is not float and (
+            (contexts := by_label(self.frame, reliability, has_cells=False)) is not None
+        ):
+            return self._discounted_by_label(contexts, partial(real_number, least=0, most=1))
         kept = real_number(reliability, "reliability", least=0, most=1)
         return Mass(self.frame, self._focal.discounted(kept), lost=self._lost and kept > 0)
 
@@ -269,22 +299,35 @@ class Mass(Mapping[Proposition, float]):
         added = real_number(epsilon, "epsilon", least=0)
         return Probabilities(self.frame, self.normalize()._focal.dsmp(added))
 
-    def decide(self, by: str = "betp", *, among: Iterable[Statement] | None = None) -> Decision:
+    def decide(
+        self, by: str = "betp", *, among: Iterable[Statement] | None = None, loss: Any = None
+    ) -> Decision:
         """The best hypothesis, or all that tie for best.
 
         Parameters
         ----------
-        by : {"betp", "dsmp", "bel", "pl", "interval"}
+        by : {"betp", "dsmp", "bel", "pl", "interval", "worst"}
             The greatest probability, belief or plausibility, or the least interval distance to
-            certainty of the candidate.
+            certainty of the candidate. With `loss`, the least expected loss: under "betp", or with
+            each set at the "worst" of its hypotheses.
         among : list of propositions, optional
             The candidates; by default, the hypotheses.
+        loss : dict of dicts, or table, optional
+            `{action: {hypothesis: loss}}`, whose actions are then the candidates. A table has the
+            hypotheses on one axis and the actions on the other.
 
         Returns
         -------
         Decision
+
+        Examples
+        --------
+        >>> from resemblance.belief import Frame
+        >>> mass = Frame(["a", "b"]).mass({"a": 0.6, ("a", "b"): 0.4})
+        >>> mass.decide("worst", loss={"stop": {"a": 0, "b": 1}, "go": {"a": 10, "b": 0}})
+        Decision('stop', score=0.4)
         """
-        return decide(self, by, among)
+        return decide(self, by, among, loss)
 
     def to_dict(self) -> dict[Any, float]:
         """A dict for `Frame.mass`, keyed by labels and tuples wherever those can say it."""

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -18,17 +19,18 @@ from .._inputs import (
     rounding_noise,
 )
 from .._machine import require_memory
-from ._bitsets import members
+from ._bitsets import integers_of, members, rows_of
+from ._evidence import Evidence, by_label
+from ._grid_decisions import Decisions, decide_cells
+from ._probabilities import DSMP_EPSILON
 from ._reading import on_sets
 from ._venn import Proposition, Statement, abridged
 
 if TYPE_CHECKING:
     from ._mass import Frame
 
-DSMP_EPSILON = 1e-3
 
-
-class Masses:
+class Masses(Evidence[Array]):
     """A mass function for every cell of an array, all on one list of sets.
 
     Make one with `Frame.masses`. It never changes. `masses[proposition]` is the array of that
@@ -119,6 +121,42 @@ class Masses:
     def __reduce__(self) -> tuple[Any, ...]:
         return Masses, (self.frame, self._sets, self._planes, self.conflict, self._lost)
 
+    def _rows(self) -> Array:
+        return rows_of(self._sets, self.frame._words)
+
+    def _weighted(self, weights: Array) -> Array:
+        totals = new_planes(weights.size // len(self._sets), self.shape, self.dtype)
+        planes = self._planes.reshape(len(self._sets), totals[0].size)
+        matrix = np.atleast_2d(weights).astype(self.dtype)
+        np.matmul(matrix, planes, out=totals.reshape(len(totals), planes.shape[1]))
+        return totals if weights.ndim > 1 else totals[0, ...]
+
+    def _moved(self, frame: Frame, parts: Sequence[tuple[Array, Any]]) -> Masses:
+        moves = [(integers_of(rows), np.asarray(share, self.dtype)) for rows, share in parts]
+        shape = common_shape({"the masses": self.shape, "reliability": moves[0][1].shape})
+        moves = [(targets, share) for targets, share in moves if share.any() or not share.size]
+        sets = tuple(dict.fromkeys(bits for targets, _ in moves for bits in targets))
+        if len(parts) == 1 and len(sets) == len(self._sets):
+            return Masses(frame, sets, self._planes, lost=self._lost)
+        planes, spare = new_planes(len(sets), shape, self.dtype), np.empty(shape, self.dtype)
+        places: dict[int, int] = {}
+        for targets, share in moves:
+            for bits, plane in zip(targets, self._planes, strict=True):
+                if bits in places:
+                    planes[places[bits]] += np.multiply(plane, share, out=spare)
+                else:
+                    np.multiply(plane, share, out=planes[places.setdefault(bits, len(places)), ...])
+        return Masses(frame, sets, planes, lost=self._lost)
+
+    def _betp_of_regions(self) -> Array:
+        return self.normalize()._of_regions(None)
+
+    def _dsmp_of_regions(self, epsilon: float = DSMP_EPSILON) -> Array:
+        return self.normalize()._of_regions(epsilon)
+
+    def _number(self, values: Array) -> Array:
+        return values
+
     def _total(self, chosen: list[bool]) -> Array:
         total = np.zeros(self.shape, self.dtype)
         for i in np.flatnonzero(chosen):
@@ -141,12 +179,10 @@ class Masses:
         return self._total([not bits & ~held for held in self._sets])
 
     def discount(self, reliability: Any) -> Masses:
-        """Each mass times `reliability`, which broadcasts, with the rest on the whole frame."""
-        kept, axes = read_array(reliability, "reliability")
-        noise = rounding_noise(kept.dtype)
-        outside = ~((kept >= -noise) & (kept <= 1 + noise))
-        refuse_cells(outside, kept, "reliability", "must be from 0 to 1", axes)
-        kept = np.clip(kept, 0.0, 1.0)
+        """As `Mass.discount`. A reliability, or each one of a mapping, broadcasts to the cells."""
+        if (contexts := by_label(self.frame, reliability, has_cells=True)) is not None:
+            return self._discounted_by_label(contexts, _read_reliability)
+        kept = _read_reliability(reliability, "reliability")
         shape = common_shape({"the masses": self.shape, "reliability": kept.shape})
         sets = tuple(dict.fromkeys([*self._sets, self.frame.all._bits]))
         planes = new_planes(len(sets), shape, self.dtype)
@@ -170,12 +206,30 @@ class Masses:
 
     def betp(self) -> Array:
         """Pignistic probabilities, of shape (..., hypotheses); see `Mass.betp`."""
-        return self._of_hypotheses(self.normalize()._of_regions(None))
+        return self._of_hypotheses(self._betp_of_regions())
 
     def dsmp(self, epsilon: Real = DSMP_EPSILON) -> Array:
         """DSmP probabilities, of shape (..., hypotheses); see `Mass.dsmp`."""
         added = real_number(epsilon, "epsilon", least=0)
-        return self._of_hypotheses(self.normalize()._of_regions(added))
+        return self._of_hypotheses(self._dsmp_of_regions(added))
+
+    def decide(
+        self, by: str = "betp", *, among: Iterable[Statement] | None = None, loss: Any = None
+    ) -> Decisions:
+        """The best candidate of each cell, with the arguments of `Mass.decide`.
+
+        Returns
+        -------
+        Decisions
+            Arrays of the cells' shape. A tie goes to the first candidate.
+
+        Examples
+        --------
+        >>> from resemblance.belief import Frame
+        >>> Frame(["a", "b"]).masses([[0.3, 0.7], [0.5, 0.5]]).decide().best
+        array(['b', 'a'], dtype='<U1')
+        """
+        return decide_cells(self, by, among, loss)
 
     def _of_regions(self, epsilon: float | None, without: int = 0) -> Array:
         """A plane for each region: DSmP, or BetP for no `epsilon`, of all sets but one."""
@@ -202,6 +256,13 @@ class Masses:
         for region, group in enumerate(self.frame._overlaps, count):
             of_regions[list(group)] += of_regions[region]
         return np.moveaxis(np.minimum(of_regions[:count], 1, out=of_regions[:count]), 0, -1)
+
+
+def _read_reliability(reliability: Any, name: str) -> Array:
+    kept, axes = read_array(reliability, name)
+    noise = rounding_noise(kept.dtype)
+    refuse_cells(~((kept >= -noise) & (kept <= 1 + noise)), kept, name, "must be from 0 to 1", axes)
+    return np.clip(kept, 0.0, 1.0)
 
 
 class _Cells:

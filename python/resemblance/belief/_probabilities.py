@@ -14,6 +14,8 @@ from ._venn import Label, Statement, abridged
 if TYPE_CHECKING:
     from ._mass import Frame
 
+DSMP_EPSILON = 1e-3
+
 
 class Probabilities(Mapping[Label, float]):
     """A mapping from each label to its probability, which also answers for propositions.

@@ -3,27 +3,36 @@
 from collections.abc import Iterable
 from typing import Any
 
+import numpy as np
 from matplotlib.axes import Axes
 
-from .._inputs import Integer, plain, whole_number
+from .._inputs import Integer, Labels, plain, whole_number
 from .._machine import TooLargeError
-from ..belief import Coarsening, CoarseningNode, Mass
+from ..belief import Coarsening, CoarseningNode, Frame, Fusion, Mass, Masses
 from ._drawing import LITERAL, MOST_LABELS, axes, label_ticks, require_type
 
 
 def intervals(
-    mass: Mass, *, propositions: Iterable[Any] | None = None, ax: Axes | None = None
+    mass: Mass | Fusion,
+    *,
+    propositions: Iterable[Any] | None = None,
+    row: Any = None,
+    ax: Axes | None = None,
 ) -> Axes:
     """A bar from belief to plausibility for each proposition, with its pignistic probability.
 
     Parameters
     ----------
-    mass : Mass
+    mass : Mass or Fusion
     propositions : list, optional
         Labels, tuples of labels or propositions. By default, each hypothesis.
+    row : int or tuple of ints, optional
+        The position of the problem to show, if a `Fusion` holds several.
     ax : Axes, optional
     """
-    require_type(mass, "mass", Mass, "Frame.mass or belief.combine")
+    if isinstance(mass, Fusion):
+        mass = _one_problem(mass, row)
+    require_type(mass, "mass", Mass, "Frame.mass, belief.combine or belief.fuse")
     if isinstance(propositions, str):
         propositions = [propositions]
     stated = list(mass.frame if propositions is None else propositions)
@@ -35,6 +44,75 @@ def intervals(
     label_ticks(ax.yaxis, [p if isinstance(p, str) else mass.frame[p] for p in stated])
     ax.set(xlim=(-0.02, 1.02), ylim=(max(len(stated), 1) - 0.5, -0.5))
     ax.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=2, frameon=False)
+    return ax
+
+
+def _labels(fused: Fusion) -> list[Any]:
+    return list(range(fused.masses.shape[-1]) if fused.hypotheses is None else fused.hypotheses)
+
+
+def _one_problem(fused: Fusion, row: Any) -> Mass:
+    at = () if row is None else row if isinstance(row, tuple) else (row,)
+    shape = np.shape(fused.ignorance)
+    if len(at) != len(shape) or any(
+        whole_number(i, "row") >= n for i, n in zip(at, shape, strict=True)
+    ):
+        raise ValueError(f"row is {row}, but must pick one of the problems, of shape {shape}")
+    frame = Frame(label if type(label) is int else str(label) for label in _labels(fused))
+    masses = dict(zip(frame, np.asarray(fused.masses)[at], strict=True))
+    return frame.mass({**masses, frame.all: np.asarray(fused.ignorance)[at]})
+
+
+def belief_map(
+    grid: Masses | Fusion, proposition: Any, *, ax: Axes | None = None, **style: Any
+) -> Axes:
+    """Maps of the belief in a proposition, of the mass of the whole frame, and of the conflict.
+
+    Parameters
+    ----------
+    grid : Masses or Fusion
+        With rows and columns of cells. If it has no conflict, that map is left out.
+    proposition : label, tuple of labels or Proposition
+    ax : Axes, optional
+        It is divided among the maps, which are its `child_axes`.
+    **style
+        For `imshow`, such as ``origin="lower"``.
+
+    Returns
+    -------
+    Axes
+
+    Examples
+    --------
+    >>> from matplotlib.figure import Figure
+    >>> from resemblance import belief, plot
+    >>> frame = belief.Frame(["free", "occupied"])
+    >>> grid = frame.masses({"free": [[0.6, 0.0]], frame.all: [[0.4, 1.0]]})
+    >>> ax = plot.belief_map(grid, "free", ax=Figure().add_subplot())
+    """
+    if isinstance(grid, Fusion):
+        labels, ignorance = Labels(_labels(grid)), grid.ignorance
+        named = proposition if isinstance(proposition, tuple) else (proposition,)
+        chosen = {labels.position(label, "proposition", "the hypotheses") for label in named}
+        beliefs = np.asarray(grid.masses)[..., sorted(chosen)].sum(axis=-1)
+        beliefs = beliefs + np.asarray(ignorance) * (len(chosen) == len(labels.labels))
+    else:
+        require_type(grid, "grid", Masses, "Frame.masses, belief.combine or belief.fuse")
+        beliefs, ignorance = grid.bel(proposition), grid[grid.frame.all]
+    if beliefs.ndim != 2 or not beliefs.size:
+        raise ValueError(f"grid has shape {beliefs.shape}, but a map needs rows and columns")
+    maps = {f"belief in {proposition}": beliefs, "ignorance": ignorance}
+    if grid.conflict is not None:
+        maps["conflict"] = grid.conflict
+    ax = axes(ax)
+    ax.set_axis_off()
+    style = {"cmap": "Blues", "vmin": 0, "vmax": 1, **style}
+    for i, (title, values) in enumerate(maps.items()):
+        panel = ax.inset_axes(((i + 0.03) / len(maps), 0.16, 0.94 / len(maps), 0.76))
+        image = panel.imshow(values, **style)
+        panel.set(xticks=[], yticks=[])
+        panel.set_title(title, size="medium", **LITERAL)
+    ax.figure.colorbar(image, ax.inset_axes((0.25, 0.07, 0.5, 0.04)), orientation="horizontal")
     return ax
 
 
