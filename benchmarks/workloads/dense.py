@@ -101,6 +101,41 @@ workload("minkowski 2.7", tiny=SMALLER["tiny"], usual=dict(n=300, d=100), large=
 )
 
 
+def against_pdist(measure, metric):
+    def build(n, d):
+        X = rows(n, d)
+        return Case(
+            lambda: rs.pairwise(X, measure=measure, condensed=True, threads=THREADS),
+            close(1e-9),
+            {"SciPy": lambda: distance.pdist(X, metric)},
+        )
+
+    return build
+
+
+workload("canberra, condensed", target=4, **SMALLER)(against_pdist(m.canberra, "canberra"))
+workload("jensen-shannon, condensed", target=15, **SMALLER)(
+    against_pdist(m.jensen_shannon, "jensenshannon")
+)
+workload("hamming, condensed", **SMALLER)(against_pdist(m.hamming, "hamming"))
+
+
+@workload("canberra by from_terms", target=2.5, **SMALLER)
+def traced_canberra(n, d):
+    X, measure = rows(n, d), m.from_terms(lambda x, y: abs(x - y) / (abs(x) + abs(y)))
+    peer = {"SciPy": lambda: distance.cdist(X, X, "canberra")}
+    return matrix_case(X, measure, peer, reference.canberra)
+
+
+@workload("euclidean, weighted", **SMALLER)
+def weighted_euclidean(n, d):
+    X, w = rows(n, d), rows(1, d, seed=1)[0]
+    peer = {"SciPy": lambda: distance.squareform(distance.pdist(X, w=w))}
+    return matrix_case(
+        X, m.euclidean.weighted(w), peer, lambda X, Y: reference.euclidean(X * w**0.5, Y * w**0.5)
+    )
+
+
 @workload("bray-curtis, DataFrame", **SMALLER)
 def labelled(n, d):
     table, measure = pd.DataFrame(rows(n, d)), m.fuzzy_dice.complement()

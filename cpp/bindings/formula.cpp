@@ -195,7 +195,8 @@ void register_formula(py::module_ module) {
       .def("evaluate", evaluate<float>, "leaves"_a.noconvert(), "job"_a);
   py::class_<Plan>(module, "Plan")
       .def(py::init(&make_plan), py::kw_only(), "folds"_a, "totals"_a, "program"_a, "mirror"_a,
-           "symmetric"_a, "lower_is_better"_a);
+           "symmetric"_a, "lower_is_better"_a)
+      .def_readonly("symmetric", &Plan::symmetric);
   register_range_error(module);
 }
 

@@ -24,7 +24,11 @@ class LazyNeighbors(engine.Neighbors):
     def compute(self, **options: Any) -> engine.Neighbors:
         """Both arrays from one search. The options are those of `dask.compute`."""
         indices, scores = compute(self.indices, self.scores, **options)
-        return engine.Neighbors(indices, scores, self.row_labels, self.column_labels)
+        return engine.Neighbors(indices, scores, self.row_labels, self.column_labels, self.shape)
+
+    def to_sparse(self) -> Any:
+        """Compute the neighbours, as a SciPy sparse array."""
+        return self.compute().to_sparse()
 
     def to_frame(self) -> pd.DataFrame:
         """Compute the neighbours, as a pandas DataFrame with one line a match."""
@@ -78,7 +82,8 @@ def nearest(
         output_size=k,
         name="merge-nearest",
     )
-    return LazyNeighbors(best["index"], best["score"], x.index, y.index)
+    shape = len(x.blocks), len(y.blocks)
+    return LazyNeighbors(best["index"], best["score"], x.index, y.index, shape)
 
 
 class _Half(NamedTuple):

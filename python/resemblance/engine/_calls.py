@@ -4,7 +4,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any, TypeAlias, TypedDict, Unpack, overload
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias, TypedDict, Unpack, overload
 
 from numpy.typing import DTypeLike
 
@@ -44,10 +44,20 @@ def _route(X: Any, Y: Any, measure: BareMeasure, dtype: Any, threads: Any) -> Sh
 
 @overload
 def pairwise(
+    X: object,
+    *,
+    measure: BareMeasure,
+    condensed: Literal[True],
+    out: Array | None = None,
+    **options: Unpack[_Options],
+) -> Array: ...
+@overload
+def pairwise(
     X: Unlabelled,
     Y: Unlabelled | None = None,
     *,
     measure: BareMeasure,
+    condensed: bool = False,
     out: Array | None = None,
     **options: Unpack[_Options],
 ) -> Array: ...
@@ -57,6 +67,7 @@ def pairwise(
     Y: object = None,
     *,
     measure: BareMeasure,
+    condensed: Literal[False] = False,
     out: Array | None = None,
     **options: Unpack[_Options],
 ) -> pd.DataFrame: ...
@@ -66,6 +77,7 @@ def pairwise(
     Y: object = None,
     *,
     measure: BareMeasure,
+    condensed: bool = False,
     out: Array | None = None,
     **options: Unpack[_Options],
 ) -> Array | pd.DataFrame: ...
@@ -74,6 +86,7 @@ def pairwise(
     Y: Any = None,
     *,
     measure: BareMeasure,
+    condensed: bool = False,
     dtype: DTypeLike | None = None,
     out: Array | None = None,
     threads: Integer | None = None,
@@ -89,6 +102,9 @@ def pairwise(
         are matched by them. Without `Y`, `X` is scored against itself; with it, `X` may be one row.
     measure : Measure
         From `resemblance.measures`.
+    condensed : bool
+        Give only the cells above the diagonal, row after row in a flat array, as SciPy's `pdist`
+        does and its `linkage` takes. It needs a symmetric measure and no `Y`.
     dtype : float32 or float64, optional
         The scores' type. By default float32 if every input is, else float64.
     out : array, optional
@@ -100,7 +116,7 @@ def pairwise(
 
     Returns
     -------
-    array, or DataFrame if an input's rows have labels
+    array, or DataFrame if an input's rows have labels and it is not condensed
 
     Examples
     --------
@@ -108,12 +124,14 @@ def pairwise(
     >>> rs.pairwise([{"a", "b"}, {"b"}], measure=rs.measures.inclusion).tolist()
     [[1.0, 0.5], [1.0, 1.0]]
     """
-    route = None if progress or out is not None else _route(X, Y, measure, dtype, threads)
+    is_plain = not (progress or condensed) and out is None
+    route = _route(X, Y, measure, dtype, threads) if is_plain else None
     if route and (scores := route.matrix(X, Y)) is not None:
         return scores
-    x, y = _sides(X, None if Y is X else Y, measure)
+    x, y = _sides(X, None if Y is X and not condensed else Y, measure)
     dtype = dtype if out is None else _search.type_of_scores(out, dtype)
-    return run(_search.pairwise, measure, x, y, None, dtype, quiet_job(threads), progress, out)
+    action = _search.condensed if condensed else _search.pairwise
+    return run(action, measure, x, y, None, dtype, quiet_job(threads), progress, out)
 
 
 def nearest(
@@ -150,7 +168,7 @@ def nearest(
     if not progress and type(k) is int and 0 <= k < 2**31:
         route = _route(X, Y, measure, dtype, threads)
         if route and (found := route.nearest(X, Y, k)):
-            return Neighbors(*found)
+            return Neighbors(*found, shape=(len(X), len(X if Y is None else Y)))
     x, y = _sides(X, Y, measure)
     return run(_search.nearest, measure, x, y, None, dtype, quiet_job(threads), progress, k)
 
@@ -199,7 +217,9 @@ def pairs(
     ([0, 1], [1, 2])
     """
     x, y = _sides(X, Y, measure)
-    return run(_search.pairs, measure, x, y, None, dtype, quiet_job(threads), progress, threshold)
+    return run(
+        _search.pairs, measure, x, y, None, dtype, quiet_job(threads), progress, threshold, measure
+    )
 
 
 @overload

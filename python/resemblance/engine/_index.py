@@ -100,12 +100,13 @@ class Index:
         progress: bool = False,
     ) -> Pairs:
         """Every pair of a query and a row of the index that scores `threshold` or better."""
-        return self._run(_search.pairs, X, dtype, threads, progress, threshold)
+        return self._run(_search.pairs, X, dtype, threads, progress, threshold, self.measure)
 
     def pairwise(
         self,
         X: object = None,
         *,
+        condensed: bool = False,
         dtype: DTypeLike | None = None,
         out: Array | None = None,
         threads: Integer | None = None,
@@ -114,4 +115,5 @@ class Index:
         """The score of each query with each row of the index."""
         if out is not None:
             dtype = _search.type_of_scores(out, self._dtype if dtype is None else dtype)
-        return self._run(_search.pairwise, X, dtype, threads, progress, out)
+        action = _search.condensed if condensed else _search.pairwise
+        return self._run(action, X, dtype, threads, progress, out)

@@ -33,6 +33,7 @@ Bases: TypeAlias = dict[Hashable, compiled.DoubleBase | None]
 _BYTES_PER_PAIR = 64
 _BLOCK_CELLS = 1 << 22
 _MOST_BASES = 6
+_INSTEAD_OF_A_MATRIX = "use nearest or pairs, which never hold it, or pass a memory-mapped out="
 
 
 def run(
@@ -98,12 +99,10 @@ def packed(setup: Setup, x: Rows, y: Rows, bases: Bases | None, job: Job) -> com
 def pairwise(setup: Setup, x: Rows, y: Rows, bases: Bases | None, job: Job, out: Any) -> Any:
     if out is None:
         require_memory(
-            x.count * y.count * setup.result.itemsize,
-            "the full matrix",
-            "use nearest or pairs, which never hold it, or pass a memory-mapped out=",
+            x.count * y.count * setup.result.itemsize, "the full matrix", _INSTEAD_OF_A_MATRIX
         )
     else:
-        _check_out(out, x, y)
+        _check_out(out, (x.count, y.count), x, y)
     in_place = not setup.rounds and (out is None or (out.dtype.isnative and out.flags.carray))
     queries = None if x is y and in_place else setup.x.operands(x, job)
     base = packed(setup, x, y, bases, job)
@@ -115,12 +114,37 @@ def pairwise(setup: Setup, x: Rows, y: Rows, bases: Bases | None, job: Job, out:
     return labelled(out, x.index, y.index)
 
 
+def condensed(setup: Setup, x: Rows, y: Rows, bases: Bases | None, job: Job, out: Any) -> Array:
+    if x is not y:
+        raise ValueError(
+            "condensed=True scores one table against itself; leave out the second, or condensed="
+        )
+    if not setup.compiled.symmetric:
+        raise ValueError(
+            "condensed=True keeps one score for each pair, but the measure is not known to be "
+            "symmetric; call its .symmetrize(), or leave out condensed="
+        )
+    size = x.count * (x.count - 1) // 2
+    if out is None:
+        require_memory(size * setup.result.itemsize, "the condensed matrix", _INSTEAD_OF_A_MATRIX)
+        out = np.empty(size, setup.result)
+    else:
+        _check_out(out, (size,), x, y)
+        if not (out.dtype.isnative and out.flags.carray):
+            raise ValueError("a condensed out must be contiguous, aligned and in native byte order")
+    packed(setup, x, y, bases, job).condensed(out, job)
+    if setup.rounds:
+        _require_in_float32(out)
+    return out
+
+
 def nearest(setup: Setup, x: Rows, y: Rows, bases: Bases | None, job: Job, k: int) -> Neighbors:
     k = min(whole_number(k, "k"), y.count)
     require_memory(x.count * k * 16, "the result", "lower k, or pass fewer rows")
     queries = None if x is y else setup.x.operands(x, job)
     indices, scores = packed(setup, x, y, bases, job).nearest(queries, x.count, k, job)
-    return Neighbors(indices, _rounded(scores) if setup.rounds else scores, x.index, y.index)
+    scores = _rounded(scores) if setup.rounds else scores
+    return Neighbors(indices, scores, x.index, y.index, (x.count, y.count))
 
 
 def nearest_both_ways(
@@ -132,10 +156,22 @@ def nearest_both_ways(
         found = base.nearest_both_ways(setup.x.operands(x, job), x.count, k, job) or ()
     except OutOfRange:
         found = ()  # It does not tell in which direction the formula failed.
-    return [Neighbors(at, _rounded(scores) if setup.rounds else scores) for at, scores in found]
+    shapes = (x.count, y.count), (y.count, x.count)
+    return [
+        Neighbors(at, _rounded(scores) if setup.rounds else scores, shape=shape)
+        for (at, scores), shape in zip(found, shapes, strict=False)
+    ]
 
 
-def pairs(setup: Setup, x: Rows, y: Rows, bases: Bases | None, job: Job, threshold: float) -> Pairs:
+def pairs(
+    setup: Setup,
+    x: Rows,
+    y: Rows,
+    bases: Bases | None,
+    job: Job,
+    threshold: float,
+    measure: BareMeasure,
+) -> Pairs:
     if not (isinstance(threshold, float | np.floating) and abs(threshold) == np.inf):
         threshold = real_number(threshold, "threshold")
     with np.errstate(over="ignore"):
@@ -151,7 +187,9 @@ def pairs(setup: Setup, x: Rows, y: Rows, bases: Bases | None, job: Job, thresho
             "use a stricter threshold, or nearest"
         )
     rows, columns, scores = found
-    return Pairs(rows, columns, _rounded(scores) if setup.rounds else scores, x.index, y.index)
+    scores = _rounded(scores) if setup.rounds else scores
+    shape, once = (x.count, y.count), x is y and setup.compiled.symmetric
+    return Pairs(rows, columns, scores, x.index, y.index, shape, measure.kind, once)
 
 
 def paired(setup: Setup, x: Rows, y: Rows, bases: None, job: Job) -> Array:
@@ -162,10 +200,14 @@ def paired(setup: Setup, x: Rows, y: Rows, bases: None, job: Job) -> Array:
     return _rounded(scores) if setup.rounds else scores
 
 
+def _require_in_float32(scores: Array) -> None:
+    if any(np.isinf(end.reduce(scores, None, initial=0)) for end in (np.fmin, np.fmax)):
+        raise ValueError("a score is too large for float32; pass dtype='float64'")
+
+
 def _rounded(scores: Array) -> Array:
     """Float32 scores from the float64 array in which the program has rounded them."""
-    if np.isinf(scores).any():
-        raise ValueError("a score is too large for float32; pass dtype='float64'")
+    _require_in_float32(scores)
     return scores.astype(np.float32)
 
 
@@ -209,8 +251,8 @@ def type_of_scores(out: Any, dtype: Any) -> np.dtype[Any]:
     return own
 
 
-def _check_out(out: Array, x: Rows, y: Rows) -> None:
-    if out.shape != (shape := (x.count, y.count)):
+def _check_out(out: Array, shape: tuple[int, ...], x: Rows, y: Rows) -> None:
+    if out.shape != shape:
         raise ValueError(f"out has shape {out.shape}, but the result has shape {shape}")
     if not out.flags.writeable:
         raise ValueError("out is read-only")
