@@ -69,6 +69,11 @@ def labelled(values: Array, *axes: Any) -> Any:
 
 def _unpacked(data: Any, name: str) -> Labelled:
     if isinstance(data, list | tuple):
+        if hasattr(data, "_fields"):
+            import pandas as pd
+
+            values, axes = _unpacked(list(data), name)
+            return Labelled(values, (pd.Index(data._fields), *axes[1:]))
         if _holds_containers(data):
             return _stacked(data, name)
     elif is_instance(data, "xarray", "DataArray"):
@@ -109,7 +114,8 @@ def _holds_containers(items: Any) -> bool:
     while items and not isinstance(items[0], _SCALARS):
         kinds = set(map(type, items))
         if kinds - _SEQUENCES - {np.ndarray}:
-            return any(hasattr(kind, "__array__") and kind is not np.ndarray for kind in kinds)
+            others = kinds - {np.ndarray}
+            return any(hasattr(kind, "__array__") or hasattr(kind, "_fields") for kind in others)
         lists = [item for item in items if type(item) is not np.ndarray]
         if not (lists and lists[0]) or isinstance(lists[0][0], _SCALARS):
             break

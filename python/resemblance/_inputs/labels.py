@@ -15,6 +15,7 @@ from typing import Any
 import numpy as np
 
 from .errors import Array, plain
+from .tables import from_arrow
 
 _INTEGER = re.compile(r"[+-]?\d{1,100}")
 _DECIMAL = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?")
@@ -50,7 +51,7 @@ def _listed(labels: Iterable[Any]) -> list[Any]:
     # A list would hold float32 labels as the float64 numbers that they widen to.
     if getattr(labels, "dtype", None) in (np.float16, np.float32):
         return [plain(label) for label in np.asarray(labels)]
-    return labels.tolist() if hasattr(labels, "tolist") else list(labels)
+    return labels.tolist() if hasattr(labels, "tolist") else list(from_arrow(labels))
 
 
 def _shown(labels: Sequence[Any], joiner: str = ", ") -> str:

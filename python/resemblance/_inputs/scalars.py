@@ -1,5 +1,6 @@
 """Single options: choices and numbers."""
 
+import decimal
 import math
 import numbers
 from collections.abc import Collection
@@ -56,7 +57,7 @@ def real_number(
 
     Between two bounds, a value that rounding has pushed just past one is taken to be on it.
     """
-    if not isinstance(value, float | numbers.Real):
+    if not isinstance(value, float | numbers.Real | decimal.Decimal):
         raise TypeError(f"{name} must be a number, not {value!r}")
     try:
         number = float(value)

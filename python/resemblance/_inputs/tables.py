@@ -28,6 +28,13 @@ def is_pandas(value: object, kind: str = "DataFrame") -> bool:
     return isinstance(value, getattr(sys.modules.get("pandas"), kind, ()))
 
 
+def from_arrow(value: Any) -> Any:
+    """An Arrow scalar as Python's value, and an Arrow array as a list. Iterating gives neither."""
+    if is_instance(value, "pyarrow", "Scalar"):
+        return value.as_py()
+    return value.to_pylist() if is_instance(value, "pyarrow", "Array", "ChunkedArray") else value
+
+
 def as_frame(data: Any, name: str) -> pd.DataFrame | None:
     """`data` as a pandas DataFrame, if it is a table with named columns. See `row_labels`."""
     if is_pandas(data):
@@ -94,6 +101,8 @@ def _from_narwhals(column: Any) -> pd.Series:
     import narwhals.stable.v2 as nw
     import pandas as pd
 
+    if column.dtype == nw.Int128:
+        column = column.cast(nw.Int64)
     dtype = column.dtype
     if (dtype.is_integer() or dtype == nw.Boolean) and column.null_count():
         filled = column.fill_null(False if dtype == nw.Boolean else 0).to_numpy()
@@ -165,7 +174,7 @@ def misreading(frame: pd.DataFrame) -> str:
         if len(names) == 1 and separator in first_row and separator in names[0]:
             return (
                 f"the table has one column, {names[0]!r:.60}, full of {called}, so pandas has "
-                f"misread its file; read it with sep={separator!r}"
+                f"misread its file; read it with sep={separator!r} (in polars, separator=)"
             )
     unnamed = [str(name).startswith("Unnamed: ") for name in names[1:]]
     # Under a title without separators, pandas takes all columns but the last for the index.

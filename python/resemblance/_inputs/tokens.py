@@ -14,6 +14,7 @@ from .cells import is_blank
 from .errors import Array, InputTypeError, InputValueError, place, plain
 from .labels import Labels, unite_labels
 from .sparse import Sparse
+from .tables import is_instance
 
 
 class Keys:
@@ -122,6 +123,8 @@ def read_tokens(
         return int(np.searchsorted(starts, entry, "right")) - 1
 
     if not all(issubclass(kind, str | int) for kind in set(map(type, names))):
+        if any(is_instance(key, "pyarrow", "Scalar") for key in names):
+            raise TypeError(f"{name} holds Arrow scalars; take tokens from a column's .to_pylist()")
         for column, key in enumerate(names):
             if not _is_text(key) and is_blank(key):
                 at = place(name, [row_of(np.argmax(columns == column))], [index])

@@ -9,7 +9,7 @@ from numpy.typing import DTypeLike
 from .._core import fusion as core
 from .._inputs import Array, InputValueError, Integer, float_type, is_instance, labelled, one_of
 from .._jobs import quiet_job, running
-from .sources import RULES, place_of_problem, read_sources, refuse_sources
+from .sources import RULES, place_of_problem, read_sources, refuse_sources, stacked_rasters
 
 
 @dataclass(slots=True, eq=False)
@@ -107,6 +107,8 @@ def fuse(
         chosen = RULES[one_of(rule, "rule", RULES)]
     single = dtype is not np.float64 and float_type(dtype, "dtype") == np.float32
     vacuous = on_conflict != "raise" and forgives_conflict(on_conflict)
+    if type(P) is not np.ndarray:
+        P, axis = stacked_rasters(P, axis)
     masses, trust, noise, axes, axis = read_sources(P, reliability, axis)
     if progress:
         with running("fuse", threads, progress) as job:

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 
-from .._inputs import Array, Integer, one_of, plain
+from .._inputs import Array, Integer, from_arrow, one_of, plain
 from .._machine import TooLargeError
 from ._bitsets import members
 
@@ -287,7 +287,7 @@ def _checked_labels(labels: Any) -> tuple[Label, ...]:
     if isinstance(labels, set | frozenset):
         labels = sorted(labels, key=lambda label: (isinstance(label, str), label))
     seen: dict[Label, None] = {}
-    for i, label in enumerate(labels):
+    for i, label in enumerate(from_arrow(labels)):
         if isinstance(label, bool) or not isinstance(label, str | int | np.integer):
             raise TypeError(f"labels[{i}] is {plain(label)!r}, but must be a string or an integer")
         if label in seen:

@@ -71,7 +71,7 @@ def read_sources(
         return masses, None, noise, axes, axis
     shape = masses.shape[:-1]
     if type(reliability) is not np.ndarray or reliability.dtype is not _FLOAT or axis != -2:
-        reliability = _matched(_on_dimensions(reliability, P), shape, axes, axis + 1)
+        reliability = _matched(_on_dimensions(reliability, P, axis), shape, axes, axis + 1)
         noise = max(noise, rounding_noise(reliability.dtype))
     if reliability.shape not in (shape, shape[-1:]):
         reliability = _broadcast(reliability, shape, axis + 1)
@@ -105,6 +105,27 @@ def place_of_problem(row: Sequence[Any], axes: Any, axis: int) -> Place:
         return found
     position, labels = (*found.position, 0), (*(found.labels or [None] * len(row)), ALL)
     return Place("P", _moved(position, -1, axis + 1), _moved(labels, -1, axis + 1))
+
+
+def stacked_rasters(parts: Any, axis: Any, dimension: Any = "source") -> tuple[Any, Any]:
+    """A list, dict or Dataset of DataArrays as one, so that their dimensions keep their names.
+
+    Keys name the sources, and so settle `axis`, which is returned too. All else is left as it is.
+    """
+    is_named = isinstance(parts, Mapping)
+    rasters = list(parts.values()) if is_named else parts
+    if not (isinstance(rasters, list | tuple) and rasters):
+        return parts, axis
+    if not all(
+        is_instance(raster, "xarray", "DataArray") and raster.ndim > 1 for raster in rasters
+    ):
+        return parts, axis
+    first = rasters[0]
+    values, (_, *axes) = read_array(rasters, "P")
+    dims = (dimension if dimension not in first.dims else "problem", *first.dims)
+    coords = zip(dims, [list(parts) if is_named else None, *axes], strict=True)
+    stack = type(first)(values, {dim: at for dim, at in coords if at is not None}, dims)
+    return stack, 0 if is_named else axis
 
 
 def united_sources(P: Any) -> Labelled | None:
@@ -186,7 +207,9 @@ def _read_source(source: Any, name: str) -> tuple[Array, list[Any]]:
     else:
         values, (labels,) = read_array(source, name)
     if values.ndim > 1:
-        raise TypeError(f"{name} must give each hypothesis one number; give a batch as an array")
+        raise TypeError(
+            f"{name} must give each hypothesis one number; give rasters as a list, with axis=0"
+        )
     return values, list(labels)
 
 
@@ -199,8 +222,10 @@ def _refuse_unions(hypotheses: Any) -> None:
         )
 
 
-def _on_dimensions(reliability: Any, P: Any) -> Any:
+def _on_dimensions(reliability: Any, P: Any, axis: int) -> Any:
     """A DataArray with its dimensions where P has those of the same names."""
+    if is_instance(P, "xarray", "DataArray"):
+        reliability, _ = stacked_rasters(reliability, axis, P.dims[axis])
     if not all(is_instance(given, "xarray", "DataArray") for given in (reliability, P)):
         return reliability
     dims = P.dims[:-1]
@@ -233,10 +258,12 @@ def _matched(reliability: Any, shape: tuple[int, ...], axes: Any, source_axis: i
         )
     else:
         values, given = read_array(reliability, "reliability")
-    if values.ndim > 1:
+    if values.ndim > 1 and len(given) > 1:
         lacking = max(len(shape) - values.ndim, 0)
         values = np.moveaxis(values[(None,) * lacking], source_axis, -1)
         given = _moved([*[None] * lacking, *given], source_axis, -1)
+    if len(given) != values.ndim:
+        raise TypeError("reliability must give each source one number, or P must be a DataArray")
     for axis in range(-min(len(given), len(wanted)), 0):
         if wanted[axis] is None or given[axis] is None or wanted[axis].equals(given[axis]):
             continue

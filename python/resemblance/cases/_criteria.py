@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .._inputs import as_frame, is_blank, plain, read_array, real_number, row_labels
+from .._inputs import as_frame, from_arrow, is_blank, plain, read_array, real_number, row_labels
 from ._values import DURATION, NUMBER, as_number, as_real, key_of, kind_of
 
 
@@ -119,6 +119,7 @@ def has(*tags: Any, sep: str | None = None, hard: bool = False) -> Criterion:
         raise TypeError("has needs at least one tag")
     if sep is not None and not (isinstance(sep, str) and sep):
         raise ValueError(f"sep is {sep!r}, but must be text such as '|'")
+    tags = tuple(map(from_arrow, tags))
     for tag in tags:
         if pd.api.types.is_list_like(tag):
             raise TypeError(f"has takes each tag by itself, not {tag!r:.80}; write has(*tags)")
@@ -161,6 +162,11 @@ def similar(value: Any, table: Any, *, hard: bool = False) -> Criterion:
             mirrored[key_of(row)] = row, score
     if not any(wanted in (key_of(row), key_of(column)) for row, column, _ in cells):
         raise KeyError(f"the table of similarities does not name {plain(value)!r}")
+    if given.get((wanted, wanted), (value, 1))[1] == 0 and any(s for _, s in given.values()):
+        raise ValueError(
+            f"the table gives {plain(value)!r} a similarity of 0 to itself, so it looks like "
+            "distances; pass similarities, such as 1 - table"
+        )
     direct = {column: pair for (row, column), pair in given.items() if row == wanted}
     return _listed("similar", ({wanted: (value, 1.0)} | mirrored | direct).values(), hard)
 
@@ -220,6 +226,7 @@ def _labelled_by_text(frame: pd.DataFrame) -> pd.DataFrame:
 
 
 def _single(value: Any, name: str) -> Any:
+    value = from_arrow(value)
     if pd.api.types.is_list_like(value):
         raise TypeError(f"{name} takes one value, not {value!r}; for several, use one_of or has")
     if is_blank(value):
@@ -230,7 +237,7 @@ def _single(value: Any, name: str) -> Any:
 def _several(values: Any, name: str) -> tuple[Any, ...]:
     if not pd.api.types.is_list_like(values):
         raise TypeError(f"{name} must be a list, not {values!r}")
-    return tuple(values)
+    return tuple(map(from_arrow, values))
 
 
 def _flag(hard: Any) -> bool:
@@ -258,8 +265,7 @@ def _made(*arguments: Any) -> Criterion:
 def _checked(name: str, hard: Any, scale: Any, order: Any, *values: Any) -> Criterion:
     if name == "equal":
         return _listed(name, [(values[0], 1.0)], hard)
-    for value in values:
-        _single(value, name)
+    values = tuple(_single(value, name) for value in values)
     if kind_of(scale) == NUMBER:
         real_number(as_real(scale), "scale", above=0)
     elif scale is not None and not as_number(scale, DURATION) > 0:

@@ -186,6 +186,11 @@ class Bits:
             raise TypeError(
                 "indices must hold a list of positions for each row; for one row, pass [indices]"
             ) from None
+        if any(hasattr(kind, "ToBinary") for kind in set(map(type, indices))):
+            raise TypeError(
+                "indices holds RDKit's vectors, which list bits and not positions; search them "
+                "as they are, or pass each one's .GetOnBits()"
+            )
         listed = list(chain.from_iterable(indices))
         rows = np.repeat(np.arange(len(sizes)), sizes)
         odd = {

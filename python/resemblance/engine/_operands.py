@@ -10,7 +10,16 @@ import numpy as np
 
 from .._core.arrays import Limits
 from .._core.formula import OutOfRange
-from .._inputs import Array, InputValueError, compressed, place, plain, with_values
+from .._inputs import (
+    Array,
+    InputValueError,
+    canonical_csr,
+    compressed,
+    place,
+    plain,
+    rounding_noise,
+    with_values,
+)
 from .._jobs import Job
 from .._machine import require_memory
 from ._bits import BINARY_REASON
@@ -156,7 +165,21 @@ class _Check:
             else limits.admit_sparse(values.indptr, entries, job)
         ):
             return values
-        self._explain(values, rows)
+        if (mended := self._without_noise(entries)) is None:
+            self._explain(values, rows)
+        if is_dense:
+            return self.floats(mended, rows, job)
+        return self.floats(canonical_csr(with_values(values, mended), rows.name), rows, job)
+
+    def _without_noise(self, entries: Array) -> Array | None:
+        """The entries put back in range, if only rounding has pushed some out."""
+        least = max(rule.least for rule in self._rules)
+        greatest = min(rule.greatest for rule in self._rules)
+        with np.errstate(all="ignore"):
+            mended = entries.clip(least, greatest).astype(entries.dtype, copy=False)
+            moved = abs(mended - entries).max(initial=0)
+        noise = rounding_noise(entries.dtype) * min(abs(mended).max(initial=0), 1)
+        return mended if 0 < moved <= noise else None
 
     def _explain(self, values: Any, rows: Rows) -> NoReturn:
         entries = _entries(values)

@@ -14,6 +14,7 @@ from .._inputs import (
     Sparse,
     as_frame,
     as_series,
+    from_arrow,
     is_blank,
     is_instance,
     is_pandas,
@@ -51,6 +52,8 @@ def read_rows(
             return read_array(given, name).values, given.index, given.columns
     elif isinstance(given, Bits):
         return given, given.index, given.columns
+    elif is_instance(given, "pyarrow", "Scalar"):
+        return read_rows(from_arrow(given), name, measure, expected)
     elif _is_one_row(given):
         if expected == "table":
             other = _DICT_REMEDY.format(name) if isinstance(given, dict) else ""

@@ -14,7 +14,7 @@ import numpy as np
 from .._core import Csr
 from .._core import engine as compiled
 from .._core.formula import OutOfRange
-from .._inputs import Array, InputValueError, labelled, place, real_number, whole_number
+from .._inputs import Array, InputValueError, labelled, place, plain, real_number, whole_number
 from .._jobs import Job, part_of, running
 from .._machine import TooLargeError, memory_limit, require_memory
 from ._operands import ExtremeValues
@@ -173,7 +173,7 @@ def pairs(
     measure: BareMeasure,
 ) -> Pairs:
     if not (isinstance(threshold, float | np.floating) and abs(threshold) == np.inf):
-        threshold = real_number(threshold, "threshold")
+        threshold = real_number(plain(threshold), "threshold")
     with np.errstate(over="ignore"):
         bar = float(setup.result.type(threshold))
     queries = None if x is y else setup.x.operands(x, job)

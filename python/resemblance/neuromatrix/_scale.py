@@ -10,6 +10,7 @@ from .._machine import TooLargeError
 
 MOST_LEVELS = 255
 _FIRST_CELLS = 4096
+_SIX_DECIMALS = 2e-6
 
 
 def require_few_levels(count: int, finding: str) -> None:
@@ -75,7 +76,8 @@ def _even_steps(distinct: Array) -> tuple[Array, Array] | None:
     """The fewest evenly spaced levels that include `distinct`, and where those stand on them."""
     reach = abs(distinct).max()
     offsets = (distinct / reach).astype(np.float64) - float(distinct[0] / reach)
-    slack = 4 * rounding_noise(distinct.dtype) / offsets[-1]
+    # A file may hold the values to six decimals, or they may have passed through float32.
+    slack = max(4 * rounding_noise(distinct.dtype) / offsets[-1], _SIX_DECIMALS)
     counts = np.arange(len(distinct) - 1, MOST_LEVELS)[:, None]
     along = counts * (offsets / offsets[-1])
     positions = np.rint(along)

@@ -14,6 +14,7 @@ from .._inputs import (
     as_series,
     one_of,
     plain_column,
+    read_array,
     real_number,
     whole_number,
 )
@@ -63,7 +64,11 @@ def _truth(prediction: Prediction, truth: Any) -> tuple[Array, Array]:
             f"{len(prediction):,} predictions"
         )
     cells = as_series(truth)
-    cells = pd.Series(list(truth)) if cells is None else plain_column(cells)
+    cells = (
+        pd.Series(read_array(truth, "truth", text=True).values)
+        if cells is None
+        else plain_column(cells)
+    )
     values = numbers(cells, "truth[{}]".format)
     scale = prediction._scale or RatingScale(prediction.levels, closed=True)
     _check_truth(values, scale, "truth[{}]".format)

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .._inputs import Array, as_series, is_instance, plain, plain_column
+from .._inputs import Array, as_series, from_arrow, is_instance, plain, plain_column
 from ._scale import blocks
 
 _NUMBERS = {"integer", "floating", "mixed-integer-float", "boolean", "decimal"}
@@ -61,13 +61,15 @@ def listed(wanted: Any, ids: pd.Index, name: str) -> pd.Index:
     if isinstance(wanted, pd.Index | np.ndarray) and wanted.ndim <= 1:
         wanted = _indexable(wanted if wanted.ndim else wanted[None])
     elif is_one(wanted, ids):
-        wanted = [wanted.as_py() if is_instance(wanted, "pyarrow", "Scalar") else wanted]
+        wanted = [from_arrow(wanted)]
     elif (column := as_series(wanted)) is not None:
         wanted = _indexable(plain_column(column))
     elif isinstance(wanted, Mapping) or hasattr(wanted, "shape"):
         raise TypeError(f"{name} must be one id or a flat list of ids, such as a table's column")
     else:
         wanted = list(wanted)
+        if wanted and is_instance(wanted[0], "pyarrow", "Scalar"):
+            wanted = list(map(from_arrow, wanted))
     return pd.Index(wanted, tupleize_cols=False, copy=True)
 
 

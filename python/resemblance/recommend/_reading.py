@@ -25,7 +25,7 @@ from ._scale import RatingScale, blocks, usable
 Where: TypeAlias = Callable[[int], str]
 """Names the place of the i-th rating, for a message."""
 
-_ONE_ROW_EACH = "name one of them (a table with a column for each item first needs .melt)"
+_ONE_ROW_EACH = "name or rename one of them (a table with a column for each item first needs .melt)"
 
 
 class Columns(NamedTuple):

@@ -8,7 +8,10 @@ from .._inputs import Array, Labels, match_labels, plain, unite_labels, with_gap
 from .._machine import require_memory
 from .cells import is_numbering, is_unnamed
 
-_READING_HINT = "read a file with pandas.read_csv(path, index_col=0), and its sep= if not a comma"
+_READING_HINT = (
+    "read a file with pandas.read_csv(path, index_col=0), its sep= if not a comma, and skiprows= "
+    "for any title"
+)
 _LINKS_HINT = "For a table of links, pass directed=True, or directed=False if they go both ways"
 
 
@@ -95,8 +98,7 @@ def _without_blank_rows(values: Array, labels: Any, line: str) -> tuple[Array, A
     if unnamed.any():
         if (used := unnamed & ~np.isnan(values).all(axis=1)).any():
             raise ValueError(
-                f"{line} {used.argmax()} of S has values but no label; "
-                f"{_READING_HINT}, and skiprows= for any title above the labels"
+                f"{line} {used.argmax()} of S has values but no label; {_READING_HINT}"
             )
         values, labels = values[~unnamed], labels[~unnamed]
         if labels.dtype.kind == "f" and (labels % 1 == 0).all():

@@ -15,6 +15,7 @@ from .._inputs import (
     Labels,
     as_frame,
     checked_sparse,
+    from_arrow,
     is_blank,
     is_instance,
     is_pandas,
@@ -48,7 +49,7 @@ class Levels:
                 f"levels must list the scale in rising order, such as range(1, 8) or "
                 f"['low', 'medium', 'high'], not {levels!r}"
             )
-        if not (given := list(levels)):
+        if not (given := list(from_arrow(levels))):
             raise ValueError("levels is empty; list the scale in rising order")
         for position, level in enumerate(given):
             if not isinstance(level, str | numbers.Real | np.bool_) or level != level:
@@ -280,7 +281,10 @@ def is_unnamed(label: Any) -> bool:
 
 
 def _first_column_labels_rows(frame: Any, scale: Levels | None) -> bool:
-    """It does if it names the other columns, or if it is text of which none could be a cell."""
+    """It does if it names the other columns, or if it is text of which none could be a cell.
+
+    It also does in a pivot on numeric ids, where it alone has a name that is no number.
+    """
     rows, columns = frame.shape
     if columns < 2 or not rows or (columns != rows + 1 and is_numbering(frame.columns)):
         return False
@@ -289,6 +293,9 @@ def _first_column_labels_rows(frame: Any, scale: Levels | None) -> bool:
         others = Labels(frame.columns[1:])
         if all(map(others.matches, first)):
             return True
+    own, *ids = map(number_in, frame.columns)
+    if own is None and None not in ids and first.dtype.kind in "iu" and first.is_unique:
+        return True
     if first.dtype.kind != "O" or getattr(first.dtype, "ordered", False):
         return False
     found, unknown = (scale.positions if scale else numbers_in)(first.to_numpy(object))

@@ -113,7 +113,7 @@ class Relation:
             self.refuse(
                 uneven,
                 f"{self.cell(j, i)}, and {asker} needs a symmetric relation; choose one, such as "
-                "np.minimum(S, S.T), or np.maximum(S, S.T) for a triangle of zeros"
+                "np.maximum(S, S.T), which also fills a triangle of zeros, or np.minimum(S, S.T)"
                 + ", after S = relations.complete(S, directed=True)"
                 * bool(had_gaps),
             )
