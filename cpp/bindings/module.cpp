@@ -2,6 +2,10 @@
 #include "bindings/csr.hpp"
 #include "bindings/support.hpp"
 
+namespace rs::bindings {
+void register_grids(py::module_ module);
+}
+
 PYBIND11_MODULE(_core, module) {
   using namespace rs;
   using namespace rs::bindings;
@@ -31,6 +35,7 @@ PYBIND11_MODULE(_core, module) {
   register_cases(module.def_submodule("cases"));
   register_formula(module.def_submodule("formula"));
   register_fusion(module.def_submodule("fusion"));
+  register_grids(module.def_submodule("grids"));
   register_neuromatrix(module.def_submodule("neuromatrix"));
   register_engine(module.def_submodule("engine"));
   register_recommend(module.def_submodule("recommend"));

@@ -10,6 +10,7 @@ from . import cases as cases
 from . import engine as engine
 from . import formula as formula
 from . import fusion as fusion
+from . import grids as grids
 from . import neuromatrix as neuromatrix
 from . import recommend as recommend
 from . import relations as relations

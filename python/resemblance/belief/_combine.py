@@ -1,7 +1,7 @@
 """The combination of mass functions."""
 
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, overload
 
 import numpy as np
 
@@ -9,35 +9,50 @@ from .._core import belief as core
 from .._core import fusion
 from .._inputs import Array, Integer, one_of
 from .._jobs import Job, running
-from ._bitsets import integers_of, rows_of
-from ._kernels import combination, probability_rows
-from ._mass import Mass, checked_masses, require_proper
-from ._reading import read_masses
+from ._combine_grids import combine_grids, refuse_total_conflict, require_fit
+from ._fuse import forgives_conflict
+from ._kernels import COARSENING, INTERSECTING, RULES, combined, probability_rows
+from ._mass import Mass, checked_masses
+from ._masses import Masses
+from ._reading import on_sets, read_masses
 from ._venn import Proposition, Statement, Venn
 
-# These rules alone take `empty=`.
-_INTERSECTING = ("conjunctive", "dempster", "yager", "dubois_prade", "dsmh")
-_PROPORTIONAL = ("pcr5", "pcr6", "pcr5_plus", "pcr6_plus", "pcr6_sequential")
-_COARSENING = {"rc": fusion.Rule.rc, "mrc": fusion.Rule.mrc}
-RULES = (*_INTERSECTING, *_PROPORTIONAL, *_COARSENING, "disjunctive", "average", "cautious")
-_TAKING_THE_EMPTY_SET = {*_INTERSECTING, "disjunctive", "average"}
-_COMPILED = dict(core.Rule.__members__)
 
-
-def combine(
+@overload
+def combine(  # type: ignore[overload-overlap]
     masses: Iterable[Mass],
     *,
     rule: str,
     empty: Iterable[Statement] = (),
+    on_conflict: str = "raise",
     threads: Integer | None = None,
     progress: bool = False,
-) -> Mass:
+) -> Mass: ...
+@overload
+def combine(
+    masses: Iterable[Mass | Masses],
+    *,
+    rule: str,
+    empty: Iterable[Statement] = (),
+    on_conflict: str = "raise",
+    threads: Integer | None = None,
+    progress: bool = False,
+) -> Masses: ...
+def combine(
+    masses: Iterable[Mass | Masses],
+    *,
+    rule: str,
+    empty: Iterable[Statement] = (),
+    on_conflict: str = "raise",
+    threads: Integer | None = None,
+    progress: bool = False,
+) -> Mass | Masses:
     """Combine the mass functions of independent sources.
 
     Parameters
     ----------
-    masses : list of Mass
-        One or more, on the same frame.
+    masses : list of Mass or Masses
+        One or more, on the same frame. Arrays of them broadcast, and are combined cell by cell.
     rule : str
         What becomes of the product of focal sets that do not intersect. "conjunctive" gives it to
         the empty set, "dempster" drops it and rescales, "yager" gives it to the whole frame, and
@@ -49,14 +64,18 @@ def combine(
     empty : list of propositions
         What has been found impossible since the sources spoke. Their regions are removed from
         every focal set. For "conjunctive", "dempster", "yager", "dubois_prade" and "dsmh".
+    on_conflict : {"raise", "vacuous"}
+        What total conflict gives under Dempster's rule: an error, or all the mass on what remains
+        possible and a conflict of 1.
     threads : int, optional
-        Threads for the PCR rules. The default is every usable CPU.
+        Threads for arrays and for the PCR rules. The default is every usable CPU.
     progress : bool
         Whether to show a progress bar.
 
     Returns
     -------
-    Mass
+    Mass or Masses
+        `Masses` if any source is, in float32 if all those are.
 
     Raises
     ------
@@ -74,36 +93,36 @@ def combine(
     Mass({'a' | 'b': 0.5, 'a': 0.3, 'b': 0.2})
     """
     rule = one_of(rule, "rule", RULES)
-    sources = checked_masses(masses, "masses")
+    sources = checked_masses(masses, "masses", None, True)
     if not sources:
         raise ValueError("masses is empty, but there must be at least one mass function")
     frame = sources[0].frame
-    if rule == "cautious":
-        frame._require_exclusive("rule='cautious'", "use rule='average' for dependent sources")
     ruled_out = _ruled_out(frame, empty, rule)
+    vacuous = on_conflict != "raise" and forgives_conflict(on_conflict)
     for i, mass in enumerate(sources):
-        if not mass._proper and (mass._lost or rule not in _TAKING_THE_EMPTY_SET):
-            require_proper(mass, f"masses[{i}]", f"rule={rule!r}")
-    focals = [mass._focal for mass in sources]
-    allowed = frame._bytes(frame.all._bits ^ ruled_out) if ruled_out else b""
-    named = []
-    if rule == "dsmh" and ruled_out and not frame.exclusive:
-        named = [_named(frame, focal.sets(), ruled_out) for focal in focals]
+        if rule == "cautious" or not mass._proper:
+            require_fit(mass, f"masses[{i}]", rule)
     with running("combine", threads, progress) as job:
-        if rule in _COARSENING:
-            return Mass(frame, _coarsened(frame, focals, _COARSENING[rule], job))
-        result = combination(_COMPILED[rule], focals, allowed, named, job)
-    if not (focal := result.masses):
-        raise ValueError(
-            f"the sources are in total conflict, where rule={rule!r} is undefined; use "
-            f"rule={'dsmh' if ruled_out else 'pcr6'!r} or 'yager', or discount the sources"
-        )
-    return Mass(frame, focal, result.conflict, result.lost)
+        if Masses in map(type, sources):
+            return combine_grids(sources, rule, ruled_out, vacuous, job)
+        focals = [mass._focal for mass in sources]
+        if rule in COARSENING:
+            return Mass(frame, _coarsened(frame, focals, COARSENING[rule], job))
+        result = combined(frame, rule, focals, ruled_out, job)
+    if focal := result.masses:
+        return Mass(frame, focal, result.conflict, result.lost)
+    if not vacuous:
+        refuse_total_conflict("the sources", (), rule, ruled_out)
+    return Mass(frame, on_sets(frame, [frame.all._bits ^ ruled_out], np.ones(1)), 1.0)
 
 
-def conflict(masses: Iterable[Mass], *, empty: Iterable[Statement] = ()) -> float:
+@overload
+def conflict(masses: Iterable[Mass], *, empty: Iterable[Statement] = ()) -> float: ...  # type: ignore[overload-overlap]
+@overload
+def conflict(masses: Iterable[Mass | Masses], *, empty: Iterable[Statement] = ()) -> Array: ...
+def conflict(masses: Iterable[Mass | Masses], *, empty: Iterable[Statement] = ()) -> Any:
     """The mass that the conjunctive rule gives the empty set: 0 for agreement, 1 for none."""
-    return combine(masses, rule="yager", empty=empty).conflict or 0.0
+    return combine(masses, rule="yager", empty=empty).conflict
 
 
 def _ruled_out(frame: Venn, empty: Any, rule: str) -> int:
@@ -111,22 +130,13 @@ def _ruled_out(frame: Venn, empty: Any, rule: str) -> int:
         return 0
     single = isinstance(empty, str | Proposition) or not isinstance(empty, Iterable)
     bits = frame._bits(empty if single else list(empty))
-    if bits and rule not in _INTERSECTING:
+    if bits and rule not in INTERSECTING:
         raise ValueError(
-            f"rule={rule!r} does not take empty=; use one of {', '.join(map(repr, _INTERSECTING))}"
+            f"rule={rule!r} does not take empty=; use one of {', '.join(map(repr, INTERSECTING))}"
         )
     if bits == frame.all._bits:
         raise ValueError("empty= covers the whole frame, but something must remain possible")
     return bits
-
-
-def _named(frame: Venn, sets: Array, ruled_out: int) -> Array:
-    """For each set that nothing is left of, the union of the hypotheses that it names."""
-    named = np.zeros_like(sets)
-    emptied = ~(sets & ~rows_of([ruled_out], frame._words)).any(axis=1)
-    unions = [frame._bits(Proposition(frame, bits).labels) for bits in integers_of(sets[emptied])]
-    named[emptied] = rows_of(unions, frame._words)
-    return named
 
 
 def _coarsened(

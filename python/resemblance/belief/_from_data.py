@@ -18,9 +18,10 @@ from .._inputs import (
 )
 from .._machine import TooLargeError, require_memory
 from ._bitsets import integers_of, rows_of
+from ._cells import new_planes
 from ._evidence import MOST_SET_BITS, checked_frame
 from ._mass import Frame, Mass
-from ._masses import Masses, new_planes
+from ._masses import Masses
 from ._tables import by_hypothesis, names_hypotheses, read_table
 
 

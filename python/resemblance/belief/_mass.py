@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from .._core.belief import MassFunction, Rule
+from .._core.belief import MassFunction
 from .._inputs import Array, Integer, Real, real_number
 from .._jobs import ONE_THREAD, quiet_job
 from .._machine import require_memory
@@ -17,7 +17,7 @@ from ._bitsets import integers_of
 from ._decisions import Decision, decide
 from ._evidence import Evidence, by_label
 from ._json import as_json, read_json
-from ._kernels import combination
+from ._kernels import combined
 from ._masses import Masses
 from ._probabilities import DSMP_EPSILON, Probabilities
 from ._reading import read_dense, read_masses
@@ -118,8 +118,9 @@ class Frame(Venn):
         """
         if isinstance(masses, Masses):
             self._require_same(masses.frame, "masses")
-            sets = masses.sets if sets is None else sets
-        return Masses(self, *read_grid(self, masses, sets, quiet_job(threads)))
+            if sets is None:
+                return masses
+        return read_grid(self, masses, sets, quiet_job(threads))
 
     def _mass(self, focal: MassFunction, conflict: float | None, lost: bool) -> Mass:
         return Mass(self, focal, conflict, lost)
@@ -280,8 +281,8 @@ class Mass(Evidence[float], Mapping[Proposition, float]):
     def condition(self, proposition: Statement) -> Mass:
         """The mass function once `proposition` is known to hold, by Dempster's conditioning."""
         known = self.frame[proposition]
-        allowed = self.frame._bytes(known._bits)
-        result = combination(Rule.dempster, [self.normalize()._focal], allowed, [], ONE_THREAD)
+        ruled_out = self.frame.all._bits ^ known._bits
+        result = combined(self.frame, "dempster", [self.normalize()._focal], ruled_out, ONE_THREAD)
         if not result.masses:
             raise ValueError(f"cannot condition on {known!r}, whose plausibility is 0")
         return Mass(self.frame, result.masses, result.conflict)
@@ -395,19 +396,23 @@ def _unpickled(
     return Mass(frame, focal, conflict, bool(lost))
 
 
-def checked_masses(masses: Any, name: str, frame: Frame | None = None) -> list[Mass]:
-    """`masses` as a list of mass functions on one frame."""
-    if isinstance(masses, Mapping | str) or not hasattr(masses, "__iter__"):
+def checked_masses(
+    masses: Any, name: str, frame: Frame | None = None, arrays: bool = False
+) -> list[Any]:
+    """`masses` as a list of mass functions on one frame, or of `arrays` of them too."""
+    if isinstance(masses, Mapping | Masses | str) or not hasattr(masses, "__iter__"):
         raise TypeError(f"{name} must be a list of mass functions, not {type(masses).__name__}")
     listed = list(masses)
     for i, mass in enumerate(listed):
         if type(mass) is not Mass or mass.frame is not frame:
-            frame = checked_mass(mass, f"{name}[{i}]", frame).frame
+            frame = checked_mass(mass, f"{name}[{i}]", frame, arrays).frame
     return listed
 
 
-def checked_mass(mass: Any, name: str, frame: Frame | None = None) -> Mass:
-    if not isinstance(mass, Mass):
+def checked_mass(mass: Any, name: str, frame: Frame | None = None, arrays: bool = False) -> Any:
+    if not arrays and isinstance(mass, Masses):
+        raise TypeError(f"{name} must be one mass function; take a cell with its at[...]")
+    if not isinstance(mass, (Mass, Masses)):
         raise TypeError(
             f"{name} must be a mass function, not {type(mass).__name__}; make one with frame.mass, "
             "or give arrays of probabilities to belief.fuse"
@@ -417,7 +422,7 @@ def checked_mass(mass: Any, name: str, frame: Frame | None = None) -> Mass:
     return mass
 
 
-def require_proper(mass: Mass, name: str, user: str) -> None:
+def require_proper(mass: Mass | Masses, name: str, user: str) -> None:
     if not mass._proper:
         fault = "sums to less than 1" if mass._lost else "has mass on the empty set"
         raise ValueError(f"{name} {fault}, which {user} does not allow; call its normalize() first")

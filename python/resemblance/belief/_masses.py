@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -18,8 +17,17 @@ from .._inputs import (
     refuse_cells,
     rounding_noise,
 )
-from .._machine import require_memory
 from ._bitsets import integers_of, members, rows_of
+from ._cells import (
+    CellLabels,
+    cell_labels,
+    cells_of,
+    common_shape,
+    falls_short,
+    matched,
+    new_planes,
+    spread,
+)
 from ._evidence import Evidence, by_label
 from ._grid_decisions import Decisions, decide_cells
 from ._probabilities import DSMP_EPSILON
@@ -63,6 +71,7 @@ class Masses(Evidence[Array]):
         planes: Array,
         conflict: Array | None = None,
         lost: bool = False,
+        labels: CellLabels | None = None,
     ) -> None:
         if type(planes) is not np.ndarray or planes.shape[:1] != (len(sets),):
             raise TypeError("make mass functions with frame.masses(...), not Masses(frame, ...)")
@@ -74,6 +83,8 @@ class Masses(Evidence[Array]):
         planes.flags.writeable = False
         # Whether some cell sums to less than 1, as Dubois and Prade's rule can leave it.
         self._lost = lost
+        # What matches these cells to those of another grid.
+        self._labels = labels if labels and len(labels.axes) == len(self.shape) else None
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -119,7 +130,14 @@ class Masses(Evidence[Array]):
         return f"Masses(shape={self.shape}, sets=[{sets}], dtype={self.dtype})"
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Masses, (self.frame, self._sets, self._planes, self.conflict, self._lost)
+        return Masses, (
+            self.frame,
+            self._sets,
+            self._planes,
+            self.conflict,
+            self._lost,
+            self._labels,
+        )
 
     def _rows(self) -> Array:
         return rows_of(self._sets, self.frame._words)
@@ -137,7 +155,7 @@ class Masses(Evidence[Array]):
         moves = [(targets, share) for targets, share in moves if share.any() or not share.size]
         sets = tuple(dict.fromkeys(bits for targets, _ in moves for bits in targets))
         if len(parts) == 1 and len(sets) == len(self._sets):
-            return Masses(frame, sets, self._planes, lost=self._lost)
+            return Masses(frame, sets, self._planes, None, self._lost, self._labels)
         planes, spare = new_planes(len(sets), shape, self.dtype), np.empty(shape, self.dtype)
         places: dict[int, int] = {}
         for targets, share in moves:
@@ -146,7 +164,7 @@ class Masses(Evidence[Array]):
                     planes[places[bits]] += np.multiply(plane, share, out=spare)
                 else:
                     np.multiply(plane, share, out=planes[places.setdefault(bits, len(places)), ...])
-        return Masses(frame, sets, planes, lost=self._lost)
+        return Masses(frame, sets, planes, None, self._lost, self._labels)
 
     def _betp_of_regions(self) -> Array:
         return self.normalize()._of_regions(None)
@@ -181,8 +199,8 @@ class Masses(Evidence[Array]):
     def discount(self, reliability: Any) -> Masses:
         """As `Mass.discount`. A reliability, or each one of a mapping, broadcasts to the cells."""
         if (contexts := by_label(self.frame, reliability, has_cells=True)) is not None:
-            return self._discounted_by_label(contexts, _read_reliability)
-        kept = _read_reliability(reliability, "reliability")
+            return self._discounted_by_label(contexts, self._read_reliability)
+        kept = self._read_reliability(reliability, "reliability")
         shape = common_shape({"the masses": self.shape, "reliability": kept.shape})
         sets = tuple(dict.fromkeys([*self._sets, self.frame.all._bits]))
         planes = new_planes(len(sets), shape, self.dtype)
@@ -190,7 +208,15 @@ class Masses(Evidence[Array]):
         np.multiply(spread(self._planes, shape), kept.astype(self.dtype), out=planes[:own])
         planes[own:] = 0
         planes[sets.index(self.frame.all._bits)] += 1 - kept
-        return Masses(self.frame, sets, planes, lost=self._lost and bool(kept.any()))
+        return Masses(self.frame, sets, planes, None, self._lost and bool(kept.any()), self._labels)
+
+    def _read_reliability(self, reliability: Any, name: str) -> Array:
+        kept, axes = read_array(reliability, name)
+        noise = rounding_noise(kept.dtype)
+        outside = ~((kept >= -noise) & (kept <= 1 + noise))
+        refuse_cells(outside, kept, name, "must be from 0 to 1", axes)
+        kept = np.clip(kept[None], 0.0, 1.0)
+        return matched(kept, cell_labels(reliability, axes), self._labels, name)[0, ...]
 
     def normalize(self) -> Masses:
         """The masses of the possible propositions, rescaled to sum to 1."""
@@ -202,7 +228,7 @@ class Masses(Evidence[Array]):
             cell = place("at", np.unravel_index(np.argmin(total), self.shape))
             raise InputValueError("all the mass ", cell, " is on the empty set (total conflict)")
         planes /= total
-        return Masses(self.frame, tuple(filter(None, self._sets)), planes)
+        return Masses(self.frame, tuple(filter(None, self._sets)), planes, labels=self._labels)
 
     def betp(self) -> Array:
         """Pignistic probabilities, of shape (..., hypotheses); see `Mass.betp`."""
@@ -258,13 +284,6 @@ class Masses(Evidence[Array]):
         return np.moveaxis(np.minimum(of_regions[:count], 1, out=of_regions[:count]), 0, -1)
 
 
-def _read_reliability(reliability: Any, name: str) -> Array:
-    kept, axes = read_array(reliability, name)
-    noise = rounding_noise(kept.dtype)
-    refuse_cells(~((kept >= -noise) & (kept <= 1 + noise)), kept, name, "must be from 0 to 1", axes)
-    return np.clip(kept, 0.0, 1.0)
-
-
 class _Cells:
     def __init__(self, masses: Masses) -> None:
         self._masses = masses
@@ -281,42 +300,3 @@ class _Cells:
             masses /= masses.sum()
         focal = on_sets(whole.frame, list(whole._sets), masses)
         return whole.frame._mass(focal, None if conflict is None else float(conflict), lost)
-
-
-def cells_of(planes: Array, index: Any) -> Array:
-    """The planes of the cells that a NumPy index picks, as a view if NumPy gives one."""
-    # Alone, the index meets NumPy's own checks, whose messages then count the axes of the cells.
-    np.broadcast_to(False, planes.shape[1:])[index]
-    parts = index if isinstance(index, tuple) else (index,)
-    return np.moveaxis(np.moveaxis(planes, 0, -1)[(*parts, slice(None))], -1, 0)
-
-
-def falls_short(planes: Array) -> bool:
-    """Whether any cell sums to less than 1."""
-    return bool((planes.sum(axis=0, dtype=float) < 1 - 16 * np.finfo(planes.dtype).eps).any())
-
-
-def common_shape(shapes: dict[str, tuple[int, ...]]) -> tuple[int, ...]:
-    try:
-        return np.broadcast_shapes(*set(shapes.values()))
-    except ValueError:
-        named = {shape: name for name, shape in shapes.items() if shape}
-        listed = abridged(f"{shape} of {name}" for shape, name in named.items())
-        raise ValueError(f"the shapes do not broadcast to one: {listed}") from None
-
-
-def spread(planes: Array, shape: tuple[int, ...]) -> Array:
-    """A view of `planes` whose cells are broadcast to `shape`."""
-    if planes.shape[1:] == shape:
-        return planes
-    lacking = (None,) * (len(shape) + 1 - planes.ndim)
-    return np.broadcast_to(planes[:, *lacking], (len(planes), *shape))
-
-
-def new_planes(count: int, shape: tuple[int, ...], dtype: Any) -> Array:
-    require_memory(
-        count * math.prod(shape) * np.dtype(dtype).itemsize,
-        f"an array of shape {shape} on {count:,} sets",
-        "work on a block of cells at a time, or use rule='mrc', which reaches only the hypotheses",
-    )
-    return np.empty((count, *shape), dtype)

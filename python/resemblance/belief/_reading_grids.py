@@ -1,11 +1,14 @@
 """Arrays of mass functions from arrays, tables and mappings of arrays."""
 
+import functools
+from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from typing import Any, NoReturn
 
 import numpy as np
 
 from .._core.fusion import SUM_TOLERANCE
+from .._core.grids import Step
 from .._inputs import (
     Array,
     InputValueError,
@@ -16,17 +19,18 @@ from .._inputs import (
     rounding_noise,
 )
 from .._jobs import Job
-from ._masses import common_shape, new_planes, spread
+from ._cells import cell_labels, common_shape, new_planes, spread
+from ._masses import Masses
+from ._programs import FIRST_CONSTANT, SECOND_CONSTANT, Program, Writer
 from ._venn import Proposition, Venn
 
 
-def read_grid(frame: Venn, masses: Any, sets: Any, job: Job) -> tuple[tuple[int, ...], Array]:
-    """The distinct sets, and a plane of checked and rescaled masses for each."""
+def read_grid(frame: Any, masses: Any, sets: Any, job: Job) -> Masses:
     if isinstance(masses, Mapping):
         if sets is not None:
             raise TypeError("masses is a mapping, whose keys are the sets; leave out sets=")
         keys = list(masses)
-        parts, axes = _read_mapping(masses)
+        parts, axes, masses = _read_mapping(masses)
     else:
         values, (*axes, labels) = _read_rows(masses)
         keys = _keys(frame, sets, labels, values.shape[-1])
@@ -40,12 +44,10 @@ def read_grid(frame: Venn, masses: Any, sets: Any, job: Job) -> tuple[tuple[int,
     noise = max(rounding_noise(part.dtype) for part in parts)
     distinct = tuple(dict.fromkeys(given))
     planes = new_planes(len(distinct), parts[0].shape[1:], dtype)
-    planes[...] = 0
-    for bits, plane in zip(given, np.concatenate(parts), strict=True):
-        planes[distinct.index(bits)] += plane
-    if not ((planes >= -noise).all() and (abs(planes.sum(0) - 1) <= SUM_TOLERANCE).all()):
+    inputs = [(part if part.dtype.char in "fd" else part.astype(dtype), None) for part in parts]
+    constants = noise, SUM_TOLERANCE
+    if _admission(given).run([*inputs], [(planes, None)], job, constants) is not None:
         _refuse(parts, noise, [*axes, keys])
-    planes = np.maximum(planes, 0) / planes.sum(0)
     for key, bits in zip(keys, given, strict=True):
         impossible = not bits and isinstance(key, Proposition) and key is not frame.empty
         if impossible and planes[distinct.index(0)].any():
@@ -53,7 +55,19 @@ def read_grid(frame: Venn, masses: Any, sets: Any, job: Job) -> tuple[tuple[int,
                 f"masses gives mass to a proposition that is empty on {frame!r}; allow the "
                 "intersection with overlaps=, or use frame.empty if that is meant"
             )
-    return distinct, planes
+    return Masses(frame, distinct, planes, labels=cell_labels(masses, axes))
+
+
+@functools.lru_cache(maxsize=64)
+def _admission(sets: tuple[int, ...]) -> Program:
+    """Checks and rescales masses, and adds up those of equal sets."""
+    writer = Writer([len(sets)])
+    masses = [writer.step(Step.require_mass, mass, FIRST_CONSTANT) for mass in writer.inputs[0]]
+    scale = writer.step(Step.require_one, writer.total(masses), SECOND_CONSTANT)
+    terms = defaultdict(list)
+    for bits, mass in zip(sets, masses, strict=True):
+        terms[bits].append((mass, scale))
+    return writer.finish(list(map(writer.products, terms.values())))
 
 
 def _read_rows(masses: Any) -> tuple[Array, tuple[Any, ...]]:
@@ -63,14 +77,14 @@ def _read_rows(masses: Any) -> tuple[Array, tuple[Any, ...]]:
     return values, axes
 
 
-def _read_mapping(masses: Mapping[Any, Any]) -> tuple[list[Array], list[Any]]:
-    """One plane for each value. Values with labels are matched by them."""
+def _read_mapping(masses: Mapping[Any, Any]) -> tuple[list[Array], list[Any], Any]:
+    """A plane for each value, the labels by which they were matched, and a value that has those."""
     read = {key: read_array(value, f"masses[{key!r}]") for key, value in masses.items()}
     arrays = {key: part.values for key, part in read.items()}
     named = [
         key
         for key, part in read.items()
-        if any(axis is not None for axis in part.axes) or getattr(masses[key], "dims", ())
+        if any(axis is not None for axis in part.axes) or hasattr(masses[key], "dims")
     ]
     axes: list[Any] = []
     if named:
@@ -78,7 +92,8 @@ def _read_mapping(masses: Mapping[Any, Any]) -> tuple[list[Array], list[Any]]:
         arrays.update(zip(named, matched, strict=True))
     shape = common_shape({f"masses[{key!r}]": array.shape for key, array in arrays.items()})
     parts = [spread(array[None], shape) for array in arrays.values()]
-    return parts, [*[None] * (len(shape) - len(axes)), *axes]
+    first = masses[named[0]] if named and len(axes) == len(shape) else None
+    return parts, [*[None] * (len(shape) - len(axes)), *axes], first
 
 
 def _keys(frame: Venn, sets: Any, labels: Any, count: int) -> list[Any]:
