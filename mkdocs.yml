@@ -25,6 +25,7 @@ nav:
       - measures.md
       - catalogue.md
       - belief.md
+      - grids.md
       - fusion.md
       - relations.md
       - neuromatrix.md

@@ -117,6 +117,31 @@ def test_fuse(rng, rule, shape):
     assert_allclose(lazy.probabilities.compute(), expected.probabilities)
 
 
+@pytest.mark.parametrize("axis", [0, 1, -2])
+def test_fuse_along_any_axis(rng, axis):
+    P = rng.dirichlet(np.ones(2), (4, 4, 4))
+    np.moveaxis(P, axis, 0)[:2, 3, 2] = np.eye(2)
+    options = {"rule": "dempster", "axis": axis, "dtype": "float32", "on_conflict": "vacuous"}
+    for reliability in (None, [1, 1, 0.3, 0], rng.random((4, 1, 4))):
+        expected = belief.fuse(P, reliability=reliability, **options)
+        for data in (da.from_array(P, 3), P.tolist()):
+            lazy = rd.fuse(data, reliability=reliability, **options)
+            found = lazy.compute()
+            assert lazy.masses.dtype == found.masses.dtype == np.float32
+            for name in ("masses", "ignorance", "conflict"):
+                assert_allclose(getattr(found, name), getattr(expected, name), 0, 1e-7)
+    with pytest.raises(ValueError, match=r"P\[(:, )?3, (:, )?2\] are in total conflict"):
+        rd.fuse(da.from_array(P, 2), rule="dempster", axis=axis).compute()
+
+
+def test_fuse_matches_labels():
+    P = {"radar": {"a": 0.9, "b": 0.1}, "lidar": {"b": 0.8, "c": 0.2}}
+    options = {"rule": "pcr6", "reliability": {"lidar": 0.5, "radar": 1}}
+    found = rd.fuse(P, **options).compute()
+    assert list(found.hypotheses) == ["a", "b", "c"]
+    assert_allclose(found.masses, belief.fuse(P, **options).masses)
+
+
 def test_nothing_is_read_until_computed():
     def unreadable(block):
         raise OSError("read")
@@ -162,7 +187,10 @@ def test_errors_name_places_in_the_whole_array():
         (lambda x: rd.pairwise(x[x[:, 0] > 0], measure=ASM), "compute_chunk_sizes"),
         (lambda x: rd.pairwise(x, pd.DataFrame(np.eye(3)), measure=ASM), "to_numpy"),
         (lambda x: rd.pairwise([[1, 2], [1]], measure=ASM), "different lengths"),
-        (lambda x: rd.fuse([pd.Series({"a": 1}), pd.Series({"b": 1})], rule="rc"), "no labels"),
+        (lambda x: rd.fuse([{("a", "b"): 1}, {"b": 1}], rule="rc"), "belief.combine"),
+        (lambda x: rd.fuse(x, rule="rc", reliability=pd.Series(1, list("abcd"))), "no labels"),
+        (lambda x: rd.fuse(x, rule="rc", axis=1), "holds the hypotheses"),
+        (lambda x: rd.fuse(x, rule="rc", on_conflict="skip"), "on_conflict is"),
         (lambda x: rd.nearest(x[0], measure=ASM), "table of rows"),
         (lambda x: rd.nearest(x, measure=ASM, k=-1), "k is -1"),
         (lambda x: rd.nearest(x, measure=ASM, threads=0), "threads is 0"),
