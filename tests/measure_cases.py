@@ -32,7 +32,8 @@ def _family(*k):
     return lambda X, Y: ref.de_baets(X, Y, *k)
 
 
-SETS = _named(*SET_NAMES) | {
+SETS = _named(*SET_NAMES, "turnover", "nestedness") | {
+    "contrast": (m.contrast(**WEIGHTS), partial(ref.contrast, **WEIGHTS)),
     "crisp_asm": (m.crisp_asm(**WEIGHTS), _asm("crisp")),
     "t_theta": (m.t_theta(0.59), _family(1, 0, 0.59, 0)),
     "s_theta": (m.s_theta(2), _family(1, 1, 2, 0)),
@@ -40,14 +41,18 @@ SETS = _named(*SET_NAMES) | {
     "a_pd": (m.a_pd(0.3, 1.5), _family(1, 0.3, 1.5, 0)),
     "de_baets": (m.de_baets(1, 0.5, 3, 1), _family(1, 0.5, 3, 1)),
 }
-FUZZY = _named("fuzzy_jaccard", "fuzzy_dice", "vector_jaccard", "vector_dice", "bhattacharyya") | {
+FUZZY = _named(
+    "fuzzy_jaccard", "fuzzy_dice", "vector_jaccard", "vector_dice", "bhattacharyya", "morisita_horn"
+) | {
     "fuzzy_asm": (m.fuzzy_asm(**WEIGHTS), _asm("bounded")),
     "complement_asm": (m.fuzzy_asm(**WEIGHTS, difference="complement"), _asm("complement")),
     "vector_asm": (m.vector_asm(**WEIGHTS), _asm("vector")),
     "jensen_shannon": (m.jensen_shannon, ref.jensen_shannon),
     "nonnegative_cosine": (m.nonnegative_cosine, ref.cosine),
 }
-SIGNED = _named("cosine", "pearson", "manhattan", "euclidean") | {
+SIGNED = _named(
+    "cosine", "pearson", "manhattan", "euclidean", "dot", "spearman", "chebyshev", "bray_curtis"
+) | {
     f"minkowski_{p}": (m.minkowski(p), partial(ref.minkowski, p=p))
     for p in (1.5, 2.7, 3, 5, np.inf)
 }

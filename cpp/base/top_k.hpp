@@ -46,7 +46,8 @@ class TopK final : public Sink<T> {
 
   bool wants(Index row, Index first, T key) override {
     const Lock lock(rows_[row]);
-    return rows_[row].size < keys_.columns || beats({key, first}, worst(row));
+    return rows_[row].size < keys_.columns ||
+           beats({std::max(key, kLowestKey<T>), first}, worst(row));
   }
 
   // How many columns the row holds: k, unless fewer were offered.
@@ -59,7 +60,8 @@ class TopK final : public Sink<T> {
       for (Index row = begin; row < end; ++row) {
         if (!in_order_) sort(row, runner);
         for (T& key : std::span(keys_[row], size(row))) {
-          key = key == kLast ? std::numeric_limits<T>::quiet_NaN() : key * sign;
+          const T score = (key == kLowestKey<T> ? kLast : key) * sign;
+          key = key == kLast ? std::numeric_limits<T>::quiet_NaN() : score;
         }
       }
     });
@@ -126,7 +128,9 @@ class TopK final : public Sink<T> {
   }
 
   Index next(const Offer<T>& offer, Index i, T least) const {
-    return least == kLast ? i : i + first_at_least_(offer.scores + i, offer.count - i, sign, least);
+    return least <= kLowestKey<T>
+               ? i
+               : i + first_at_least_(offer.scores + i, offer.count - i, sign, least);
   }
 
   void consider(Index row, const Offer<T>& offer) {
@@ -140,9 +144,11 @@ class TopK final : public Sink<T> {
          i = next(offer, i + 1, state.size < k ? kLast : keys_[row][0])) {
       const T score = offer.scores[i];
       if (offer.column(i) == offer.skipped) continue;
-      push(row, {std::isnan(score) ? kLast : sign * score, offer.column(i)});
+      push(row,
+           {std::isnan(score) ? kLast : std::max(sign * score, kLowestKey<T>), offer.column(i)});
     }
-    if (state.size == k) state.bar.store(worst(row).key, std::memory_order_relaxed);
+    if (state.size == k && worst(row).key > kLowestKey<T>)
+      state.bar.store(worst(row).key, std::memory_order_relaxed);
   }
 
   Matrix<T> keys_;

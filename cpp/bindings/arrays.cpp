@@ -8,8 +8,10 @@
 #include <span>
 #include <string_view>
 
+#include "base/buffer.hpp"
 #include "bindings/limits.hpp"
 #include "bindings/support.hpp"
+#include "kernels/engine/transforms.hpp"
 
 namespace rs::bindings {
 namespace {
@@ -53,15 +55,20 @@ bool admit(const Limits& limits, py::handle array, const Job& job) {
   return limits.admit(survey(array, job));
 }
 
+void require_row_starts(const Array<Index>& row_starts, Index entries) {
+  const std::span starts(row_starts.data(), row_starts.size());
+  require(!starts.empty() && starts.front() == 0 && starts.back() == entries &&
+              std::ranges::is_sorted(starts),
+          "sparse rows are damaged");
+}
+
 bool admit_sparse(const Limits& limits, const Array<Index>& row_starts, py::handle array,
                   const Job& job) {
   const Index* const starts = row_starts.data();
   const Index rows = row_starts.size() - 1;
   return with_floats(array, [&]<class T>(const Array<T>& floats) {
     const T* const values = floats.data();
-    require(rows >= 0 && starts[0] == 0 && starts[rows] == floats.size() &&
-                std::is_sorted(starts, starts + rows + 1),
-            "sparse rows are damaged");
+    require_row_starts(row_starts, floats.size());
     const auto has_peak = [&](std::span<const T> row) {
       return std::ranges::any_of(row, [&](T v) { return std::abs(v) >= limits.least_peak; }) ||
              std::ranges::all_of(row, [](T v) { return v == 0; });
@@ -87,6 +94,92 @@ py::object centred(py::handle array, const Job& job) {
     run(job, [&](Runner& runner) {
       runner.parallel_ranges(rows.rows, 5 + rows.columns * 0.5, [&](Index begin, Index end) {
         array_kernels().of<T>().centre(rows.band(begin, end - begin), out[begin]);
+      });
+    });
+    return result;
+  });
+}
+
+py::object ranks(const Array<Index>& row_starts, py::handle array, const Job& job) {
+  const Index* const starts = row_starts.data();
+  const Index rows = row_starts.size() - 1;
+  return with_floats(array, [&]<class T>(const Array<T>& floats) -> py::object {
+    require_row_starts(row_starts, floats.size());
+    Array<T> result(floats.size());
+    const T* const values = floats.data();
+    T* const out = result.mutable_data();
+    run(job, [&](Runner& runner) {
+      runner.stage(0, 0);
+      runner.parallel_ranges(
+          rows, 5 + 10.0 * starts[rows] / (rows + 1), [&](Index begin, Index end) {
+            Index most = 0;
+            for (Index i = begin; i < end; ++i) most = std::max(most, starts[i + 1] - starts[i]);
+            require(most <= INT32_MAX, "a row is too long to rank");
+            const Buffer<T> keys(2 * most);
+            const Buffer<std::int32_t> positions(2 * most);
+            for (Index i = begin; i < end; ++i) {
+              transform_kernels().of<T>().rank(
+                  values + starts[i], starts[i + 1] - starts[i], {keys.data(), positions.data()},
+                  {keys.data() + most, positions.data() + most}, out + starts[i]);
+            }
+          });
+    });
+    return result;
+  });
+}
+
+Projection projection(const Array<double>& panels, Index columns) {
+  require(panels.ndim() == 3 && columns >= 0 &&
+              panels.shape(0) == ceil_div(columns, kProjectionPanel) &&
+              panels.shape(2) == kProjectionPanel,
+          "the matrix is damaged");
+  return {panels.data(), panels.shape(1), columns};
+}
+
+py::object projected(py::handle array, const Array<double>& panels, Index columns, const Job& job) {
+  constexpr Index band = 48;
+  const Projection matrix = projection(panels, columns);
+  return with_floats(array, [&]<class T>(const Array<T>& floats) -> py::object {
+    const auto rows = view(floats);
+    require(rows.columns == matrix.rows, "the matrix does not fit the rows");
+    Array<T> result({rows.rows, columns});
+    const auto out = mutable_view(result);
+    const double cost = 0.1 * rows.rows * panels.size();
+    run(job, [&](Runner& runner) {
+      runner.stage(0, 0);
+      runner.parallel_for(ceil_div(rows.rows, band), cost, [&](Index task, int) {
+        const Index first = task * band;
+        transform_kernels().of<T>().project(rows.band(first, std::min(band, rows.rows - first)),
+                                            matrix, out[first]);
+      });
+    });
+    return result;
+  });
+}
+
+py::object projected_sparse(const Array<Index>& row_starts, const Array<std::int32_t>& features,
+                            py::handle array, const Array<double>& panels, Index columns,
+                            const Job& job) {
+  const Projection matrix = projection(panels, columns);
+  const Index* const starts = row_starts.data();
+  const Index rows = row_starts.size() - 1;
+  const std::span indices(features.data(), features.size());
+  return with_floats(array, [&]<class T>(const Array<T>& floats) -> py::object {
+    require_row_starts(row_starts, floats.size());
+    require(features.size() == floats.size() &&
+                std::ranges::all_of(indices, [&](Index i) { return i >= 0 && i < matrix.rows; }),
+            "the matrix does not fit the rows");
+    Array<T> result({rows, columns});
+    const T* const values = floats.data();
+    const auto out = mutable_view(result);
+    const double cost = 5 + 0.3 * columns * starts[rows] / (rows + 1);
+    run(job, [&](Runner& runner) {
+      runner.stage(0, 0);
+      runner.parallel_ranges(rows, cost, [&](Index begin, Index end) {
+        for (Index i = begin; i < end; ++i) {
+          transform_kernels().of<T>().project_sparse(indices.data() + starts[i], values + starts[i],
+                                                     starts[i + 1] - starts[i], matrix, out[i]);
+        }
       });
     });
     return result;
@@ -137,6 +230,11 @@ void register_arrays(py::module_ module) {
       .def("admit", admit, "rows"_a, "job"_a)
       .def("admit_sparse", admit_sparse, "starts"_a, "values"_a, "job"_a);
   module.def("centred", centred, "rows"_a, "job"_a);
+  module.def("ranks", ranks, "starts"_a, "values"_a, "job"_a);
+  module.attr("PROJECTION_PANEL") = kProjectionPanel;
+  module.def("projected", projected, "rows"_a, "panels"_a, "columns"_a, "job"_a);
+  module.def("projected_sparse", projected_sparse, "starts"_a, "indices"_a, "values"_a, "panels"_a,
+             "columns"_a, "job"_a);
   module.def("read_rdkit_bits", read_rdkit_bits, "vectors"_a, "out"_a.noconvert(), "features"_a);
 }
 

@@ -68,6 +68,8 @@ def test_exact_promises(isa, rng, name, layout):
     if measure.properties.get("reflexive"):
         equal = np.r_[np.diagonal(scores), scores[2, 5], rs.paired(X, X, measure=measure)]
         assert set(equal[~np.isnan(equal)]) == {0 if measure.lower_is_better else 1}
+    if measure.kind == "score":
+        return
     assert np.nanmin(scores) >= (-1 if measure.kind == "correlation" else 0)
     assert measure.kind == "distance" or np.nanmax(scores) <= 1
 

@@ -32,7 +32,7 @@ def test_scores_in_every_call(name, undefined, layout):
     expected[np.isnan(expected)] = np.nan if undefined is None else undefined
     X = in_layout(SETS, layout)
     assert_close(rs.pairwise(X, measure=measure), expected)
-    for k in (3,):
+    for k in (3, 63):
         assert_searches_match_matrix(X, None, measure, k=k)
     assert pickle.loads(pickle.dumps(measure)) == measure
 

@@ -39,7 +39,7 @@ struct List {
 
 template <class T>
 RS_INLINE Vec<T> keys_of(Vec<T> scores, T sign) {
-  return scores == scores ? scores * sign : splat(-kInfinity<T>);
+  return scores == scores ? max(scores * sign, splat(kLowestKey<T>)) : splat(-kInfinity<T>);
 }
 
 // A key that k scores of the offer reach even without the skipped one, or minus infinity. It is
@@ -96,7 +96,7 @@ Index insert(Ranking<T> ranking, const Offer<T>& offer, Index from) {
                            list.columns[last / kWidth][last % kWidth] < offer.first + i;
     Index found = 0;
     for (; i < offer.count && found < batch; i += kLanes<T>) {
-      if (bar[0] > -kInfinity<T>) {
+      if (bar[0] > kLowestKey<T>) {
         i += first_at_least(offer.scores + i, offer.count - i, offer.sign, bar[0]);
       }
       const Index width = lesser<Index>(kLanes<T>, offer.count - i);

@@ -1,6 +1,8 @@
 // Short lists of best scores, kept in order by insertion without branches.
 #pragma once
 
+#include <limits>
+
 #include "base/isa.hpp"
 #include "kernels/base/arrays.hpp"
 
@@ -8,6 +10,10 @@ namespace rs {
 
 // Longer lists are cheaper as heaps.
 constexpr Index kLongestRanking = 128;
+
+// The key of the worst infinite score, which still ranks above NaN.
+template <class T>
+constexpr T kLowestKey = std::numeric_limits<T>::lowest();
 
 // `size` entries, best first, in room for k. Ties go to the lower column.
 template <class T>

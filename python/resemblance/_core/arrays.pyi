@@ -30,5 +30,16 @@ class Limits(Bound):
 def centred(rows: Array, job: Job) -> Array:
     """Each row minus its mean. A constant row gives exact zeros."""
 
+def ranks(starts: Array, values: Array, job: Job) -> Array:
+    """Each value's rank within its row, from 1. Ties get their mean rank."""
+
+PROJECTION_PANEL: int
+
+def projected(rows: Array, panels: Array, columns: int, job: Job) -> Array:
+    """The rows times a matrix, given as (panels, its rows, `PROJECTION_PANEL` of its columns)."""
+
+def projected_sparse(
+    starts: Array, indices: Array, values: Array, panels: Array, columns: int, job: Job
+) -> Array: ...
 def read_rdkit_bits(vectors: Sequence[bytes], out: Array, features: int) -> None:
     """Set the bits of packed rows from what `ExplicitBitVect.ToBinary` gives for each."""

@@ -13,8 +13,10 @@ from ._setup import Setup, remember
 from .formula import Node, steps_in
 from .rows import FLOAT32, Rows
 from .steps import Select, Weigh
+from .transforms import Difference, Project
 
 KINDS = ("similarity", "dissimilarity", "distance", "correlation", "score")
+_BY_COLUMN = (Select, Weigh, Difference, Project)
 _CACHES = ("_column_steps", "_plans", "_routes", "_setups")
 _WIDEST_SHORT_ROUTE = 1 << 20
 
@@ -26,7 +28,7 @@ class BareMeasure:
         self.expression = expression
         self.kind = kind
         # With a step that picks or weighs columns, a plan depends on the columns' labels.
-        self._column_steps = [s for s in steps_in(expression) if isinstance(s, Select | Weigh)]
+        self._column_steps = [s for s in steps_in(expression) if isinstance(s, _BY_COLUMN)]
         self._plans: dict[Hashable, Plan] = {}
         self._setups: dict[Hashable, Setup] = {}
         self._routes: dict[Hashable, ShortRoute | None] = {}

@@ -27,6 +27,7 @@ from ._plan import Plan
 from .formula import View
 from .rows import FLOAT32, Rows
 from .steps import Require, Rescale, Step, Take
+from .transforms import Project
 
 Stage: TypeAlias = Callable[[Any, Rows, Job], Any]
 _FINITE = Require()
@@ -98,6 +99,9 @@ class Recipe:
     def _is_bits(self, view: View) -> bool:
         return self._layout == "bits" and _only_takes(view)
 
+    def _is_sparse(self, view: View) -> bool:
+        return self._plan.layout == "sparse" or (self._layout == "sparse" and not _projects(view))
+
     def _operand(self, view: View, packed: bool) -> int:
         if not packed:
             floats = self._floats(view)
@@ -111,7 +115,7 @@ class Recipe:
         """The rows after `view`, of the input's own type until a step needs floats."""
         if view:
             before, step = view[:-1], view[-1]
-            if self._plan.layout == "sparse" and not step.keeps_zeros:
+            if self._is_sparse(before) and not step.keeps_zeros:
                 raise ValueError(
                     "this measure transforms rows in a way that would fill in the zeros of sparse "
                     "input; pass a dense table (of a sparse matrix, its .toarray()) if it fits"
@@ -209,6 +213,10 @@ def _only_takes(view: View) -> bool:
     return all(isinstance(step, Take) for step in view)
 
 
+def _projects(view: View) -> bool:
+    return any(isinstance(step, Project) for step in view)
+
+
 def _taken(view: View, columns: Any) -> Any:
     """Where `columns` of the rows after `view` were in the input."""
     for step in reversed(view):
@@ -241,7 +249,7 @@ def _compressed(values: Any, rows: Rows, job: Job) -> Any:
 def _transformed(step: Step, values: Any, rows: Rows, job: Job) -> Any:
     with np.errstate(all="ignore"):
         try:
-            return step.apply(values)
+            return step.run(values, job)
         except OutOfRange as error:
             raise ValueError(
                 f"the measure's transform of {rows.name} takes a root or a logarithm of "
@@ -265,7 +273,8 @@ def _refuse(rows: Rows, view: View, values: Any, bad: Array, why: str) -> NoRetu
         row, column = divmod(entry, values.shape[1])
     else:
         row, column = int(np.searchsorted(values.indptr, entry, "right")) - 1, values.indices[entry]
-    cell = place(rows.name, (row, _taken(view, column)), (rows.index, rows.column_names))
+    at = (row,) if _projects(view) else (row, _taken(view, column))
+    cell = place(rows.name, at, (rows.index, rows.column_names))
     is_changed = not all(isinstance(step, Take) or step.optional for step in view)
     verb = "is transformed to" if is_changed else "is"
     raise InputValueError(cell, f" {verb} {plain(entries[entry])!r}, but {why}")

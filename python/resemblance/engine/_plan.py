@@ -14,6 +14,7 @@ from ._views import Names
 from .formula import Node, swapped, walk
 from .program import compile_program, program_of_variables
 from .steps import Precentre, Require, Take
+from .transforms import Project
 
 _LAST_EXACT_FLOAT = 2**24
 # Beyond this power of the rows' values, float32 leaves them too little range.
@@ -45,6 +46,11 @@ def _excesses_are_forgiving(root: Node) -> bool:
 
     users = (node for node in walk(root) if any(map(is_excess, node.args)))
     return not is_excess(root) and all(map(forgives, users))
+
+
+def _subtracts_projections(leaf: Leaf) -> bool:
+    """Whether a matrix has rounded the rows whose gaps are summed."""
+    return leaf.fold.of_gaps and any(isinstance(step, Project) for step in leaf.call.left.view)
 
 
 def _degree(root: Node, *, within_norms: bool) -> float:
@@ -132,6 +138,7 @@ class Plan:
         self._underflow_degree = _degree(forward, within_norms=False)
         self.fits_floats = (
             not lower.needs_doubles
+            and not any(map(_subtracts_projections, self._leaves.values()))
             and round_once.largest_whole(self._formula) <= _LAST_EXACT_FLOAT
             # The sum of two rows' sizes must be exact too.
             and 2 * max(lower.counts.values(), default=0) <= _LAST_EXACT_FLOAT

@@ -10,8 +10,9 @@ import numpy as np
 from .._core import engine as compiled
 from ._operands import Recipe
 from ._plan import Plan
-from .formula import needs_width
+from .formula import Node, Row, needs_width, walk
 from .rows import FLOAT32, FLOAT64, MOST_ROWS_OR_FEATURES, Rows
+from .transforms import Project
 
 if TYPE_CHECKING:
     from ._bare import BareMeasure
@@ -76,6 +77,12 @@ def set_up(measure: BareMeasure, x: Rows, y: Rows, dtype: Any) -> Setup:
     return remember(measure._setups, key, _new(measure, x, y, dtype))
 
 
+def _is_projected(formula: Node) -> bool:
+    """Whether every sum is over rows that a matrix has filled in."""
+    rows = (p for node in walk(formula) for p in node.params if type(p) is Row)
+    return all(any(isinstance(step, Project) for step in row.view) for row in rows)
+
+
 def _new(measure: BareMeasure, x: Rows, y: Rows, dtype: Any) -> Setup:
     # Keys stand for the features that occur, and a plan for labels knows of no others.
     is_open = y.keys and (y.n_features is None or y.labels is not None)
@@ -87,6 +94,8 @@ def _new(measure: BareMeasure, x: Rows, y: Rows, dtype: Any) -> Setup:
         )
     layouts = x.layout, y.layout
     layout = y.layout if x.layout == y.layout else "sparse" if "sparse" in layouts else "dense"
+    if layout == "sparse" and _is_projected(measure.expression):
+        layout = "dense"
     width = y.n_features if y.labels is None else len(y.labels)
     width = MOST_ROWS_OR_FEATURES if width is None else width
     plan = measure._plan(layout, width, y.labels)

@@ -8,11 +8,24 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from .._inputs import Array, Labels
+from .._inputs import Array, Labels, match_labels
 from .formula import View
-from .steps import COMPLEMENT, Reflect, Require, Rescale, ScaleColumns, Select, Step, Take, Weigh
+from .steps import (
+    COMPLEMENT,
+    Precentre,
+    Reflect,
+    Require,
+    Rescale,
+    ScaleColumns,
+    Select,
+    Step,
+    Take,
+    Weigh,
+)
+from .transforms import Difference, Project, Rank, RankFromZero
 
 Names: TypeAlias = tuple[Hashable, ...] | None
+_NOT_IN_MATRIX = Require("the measure's matrix has no row for that feature; add one", 0, 0)
 
 
 class TermWeights(NamedTuple):
@@ -102,7 +115,7 @@ class ResolvedView:
         self.width = width
         self.checks: list[tuple[View, Require]] = []
         self.weights: Weights | None = None
-        self._names = names
+        self._names, self._sparse = names, sparse
         # Checks from this one on were made of the columns as they are now.
         self._first_open_check = 0
         for step in view:
@@ -120,12 +133,45 @@ class ResolvedView:
             self._take(self._positions(step.keys))
         elif isinstance(step, Weigh):
             self._weigh(step)
+        elif isinstance(step, Project):
+            self._match(step)
+            self._renew(replace(step, stays_sparse=self._sparse), step.shape[1], step.names)
+        elif isinstance(step, Difference):
+            self._renew(step, max(self.width - 1, 0), self._names and self._names[1:])
+        elif self._sparse and (*self.steps[-2:], step) == (Rank(), Rescale(), Precentre()):
+            # A formula that centres its rows does not mind where ranks are counted from.
+            self.steps = (*self.steps[:-2], RankFromZero(self.width), Rescale(), step)
         elif isinstance(step, Reflect) and last == step:
             self.steps = self.steps[:-1]
         elif not (isinstance(step, Rescale) and last == COMPLEMENT):
             self.steps += (step,)
             if not (step.elementwise or step.optional):
                 self._first_open_check = len(self.checks)
+
+    def _renew(self, step: Step, width: int, names: Names) -> None:
+        """Add a step after which there are other columns."""
+        self.steps += (step,)
+        self.width, self._names, self._first_open_check = width, names, len(self.checks)
+
+    def _match(self, step: Project) -> None:
+        """Put the columns in the order of the matrix's rows."""
+        if step.keys is None or self._names is None:
+            if self.width != step.shape[0]:
+                raise ValueError(
+                    f"the measure's matrix has {step.shape[0]} rows, but must have one for each of "
+                    f"the {self.width} features"
+                )
+        elif None in self._names:
+            # Tokens have spare columns. One that the matrix lacks is refused where it occurs.
+            positions = self._positions(step.keys)
+            others = np.setdiff1d(np.arange(self.width), positions).tolist()
+            check = _with_take(self.steps, others), _NOT_IN_MATRIX
+            self._take(positions)
+            self.checks.append(check)
+        else:
+            described = "the features of the measure's matrix", "the rows' columns"
+            if (order := match_labels(step.keys, self._names, *described)) is not None:
+                self._take(order.tolist())
 
     def _require(self, step: Require) -> None:
         # Checked before the complement, which sparse and bit rows never take.

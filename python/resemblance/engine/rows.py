@@ -208,7 +208,7 @@ def _refuse_positions(measure: BareMeasure, x: Rows, y: Rows) -> None:
     for step in getattr(measure, "_column_steps", ()):
         if step.keys is None or any(isinstance(k, int) and k not in y.columns for k in step.keys):
             raise ValueError(
-                f"the measure picks or weighs columns by position, but {x.name} and {y.name} have "
+                f"the measure takes columns by position, but {x.name} and {y.name} have "
                 "theirs in different orders; give it their names, or put both in one order"
             )
 

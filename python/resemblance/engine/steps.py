@@ -7,6 +7,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from .._core import Job
 from .._core.arrays import centred
 from .._core.formula import OutOfRange
 from .._inputs import Array, per_entry, with_values
@@ -68,6 +69,10 @@ class Step:
 
     def apply(self, rows: Any) -> Any:
         raise NotImplementedError
+
+    def run(self, rows: Any, job: Job) -> Any:
+        """`apply`, which a step that can use threads replaces."""
+        return self.apply(rows)
 
 
 class Elementwise(Step):

@@ -1,8 +1,12 @@
 """3p-ASM: αC / (αC + γX + βY), in its crisp, fuzzy and vector forms."""
 
 from collections.abc import Hashable, Iterable, Mapping, Sequence
+from functools import lru_cache
+from typing import Any, NamedTuple
 
 from .._inputs import Real, one_of, real_number
+from ..engine import BareMeasure
+from ..engine.formula import Node
 from ._aggregate import aggregate
 from ._laws import laws
 from ._measure import Measure
@@ -21,8 +25,36 @@ FORMS = ("crisp", "fuzzy", "vector")
 _MOST_MAGNIFIED = 128
 
 
+class PairParts(NamedTuple):
+    """A 3p-ASM's three sums for one pair, before they are weighted."""
+
+    common: float
+    x_only: float
+    y_only: float
+
+
+@lru_cache
+def _measures_of_parts(score: Node) -> list[BareMeasure]:
+    # A difference of totals is good enough for the ratio, but cancels on its own.
+    parts = fuzzy_parts("bounded") if score.args[1].op == "subtract" else score.args
+    return [BareMeasure(part, "distance") for part in parts]
+
+
 class ASM(Measure):
-    """A 3p-ASM, which remembers its weights `common` (α), `x_only` (γ) and `y_only` (β)."""
+    """A 3p-ASM.
+
+    Attributes
+    ----------
+    common, x_only, y_only : float
+        The weights α, γ and β.
+    error, symmetric_error, constant_error : float or None
+        If `fit_asm` made it, the root mean squared error over the judged cells: its own, that of
+        the best weights with γ = β, and that of one constant score.
+    """
+
+    error: float | None = None
+    symmetric_error: float | None = None
+    constant_error: float | None = None
 
     def __init__(
         self,
@@ -59,6 +91,35 @@ class ASM(Measure):
             _asm_laws(form, complement, *weights),
             None if form == "vector" else one_minus,
         )
+
+    def __repr__(self) -> str:
+        if self.error is None:
+            return super().__repr__()
+        return (
+            f"{super().__repr__()[:-1]}; error {self.error:.3g}, against "
+            f"{self.symmetric_error:.3g} for symmetric weights and {self.constant_error:.3g} for a constant>"
+        )
+
+    def parts(self, x: Any, y: Any) -> PairParts:
+        """The sums behind the score from row `x` to row `y`, before they are weighted.
+
+        Parameters
+        ----------
+        x, y : row
+            As for a call of the measure itself.
+
+        Returns
+        -------
+        named tuple
+            The floats `common`, `x_only` and `y_only`.
+
+        Examples
+        --------
+        >>> from resemblance import measures as m
+        >>> m.fuzzy_jaccard.parts([3, 1, 0], [1, 1, 4])
+        PairParts(common=2.0, x_only=2.0, y_only=4.0)
+        """
+        return PairParts(*(float(part(x, y)) for part in _measures_of_parts(self.expression)))
 
 
 def _asm_laws(

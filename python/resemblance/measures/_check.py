@@ -68,7 +68,7 @@ def _require_room(rows: int, bytes_per_pair: int, what: str) -> None:
 def _keys(measure: BareMeasure, X: Any, threads: Integer | None) -> Array:
     """Every pair's score, negated if need be so that higher is better."""
     scores = np.asarray(pairwise(X, measure=measure, dtype=np.float64, threads=threads))
-    if measure.kind == "score":
+    if np.isinf(scores).any():
         scores = scores.clip(-_HUGE, _HUGE)  # Equal infinities would differ by NaN.
     return -scores if measure.lower_is_better else scores
 
@@ -198,7 +198,10 @@ class Report(Mapping[str, Verdict]):
 
     def _similarities(self) -> Array:
         """The keys on [0, 1]."""
-        worst = self._worst if self._worst is not None else np.nanmin(self._keys, initial=0) or -1
+        worst: Any = self._worst
+        if worst is None:
+            # An infinite distance need only exceed the sum of any two others.
+            worst = max(np.nanmin(self._keys, initial=0), -3 * _largest_finite(self._keys)) or -1
         return np.clip((self._keys - worst) / (self._best - worst), 0, 1)
 
     def _transitive(self, tnorm: str) -> Verdict:

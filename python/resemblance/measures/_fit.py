@@ -1,5 +1,6 @@
 """Learning 3p-ASM's weights from judged similarities."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -64,10 +65,10 @@ def fit_asm(
     Returns
     -------
     ASM
-        Its weights `common`, `x_only` and `y_only` sum to 1.
+        Its weights `common`, `x_only` and `y_only` sum to 1. Its `error`, the root mean square over
+        the known cells, stands beside `symmetric_error` and `constant_error`, and all three print.
+        A fit that does not beat the constant has learned nothing.
     """
-    from scipy import optimize
-
     form, x = one_of(form, "form", FORMS), Rows(X, "X")
     require_memory(160 * x.count**2, "fitting every pair", "fit a sample of the rows")
     judged = _judgements(S, x, kind)
@@ -81,6 +82,22 @@ def fit_asm(
         raise ValueError("S has no known cell for two rows that partly overlap, so nothing to fit")
     alone = np.stack([x_only[used], x_only.T[used]], axis=1) / common[used][:, None]
     target = judged[used]
+    ratios, squares = _best_ratios(alone, target)
+    weights = np.array([1, *ratios])
+    fitted = ASM(form, *(weights / weights.sum()).tolist(), difference=difference)
+
+    known = ~np.isnan(judged)
+    fixed = np.square((x_only + x_only.T == 0) - judged).sum(where=known & ~used)
+    symmetric_squares = _best_ratios(alone.sum(axis=1, keepdims=True), target)[1]
+    fitted.error = math.sqrt((fixed + squares) / known.sum())
+    fitted.symmetric_error = math.sqrt((fixed + symmetric_squares) / known.sum())
+    fitted.constant_error = float(judged.std(where=known))
+    return fitted
+
+
+def _best_ratios(alone: Array, target: Array) -> tuple[Array, float]:
+    """The weights of the columns of `alone` for a `common` of 1, and their squared error."""
+    from scipy import optimize
 
     def residuals(ratios: Array) -> Array:
         return 1 / (1 + alone @ ratios) - target
@@ -90,10 +107,13 @@ def fit_asm(
 
     # Multiplied out, the model is linear; that answer competes with a coarse scan as the start.
     linear = optimize.nnls(alone * np.square(target)[:, None], target * (1 - target))[0]
-    starts = [np.minimum(linear, _GREATEST_RATIO), *(np.full(2, 10.0**e) for e in range(-3, 4))]
+    starts = [
+        np.minimum(linear, _GREATEST_RATIO),
+        *(np.full_like(linear, 10.0**e) for e in range(-3, 4)),
+    ]
     start = min(starts, key=lambda ratios: np.square(residuals(ratios)).sum())
     fit = optimize.least_squares(
         residuals, start, slopes, (0, _GREATEST_RATIO), x_scale="jac", ftol=1e-12, gtol=1e-12
     )
-    weights = np.array([1, *np.where(fit.x < _LEAST_RATIO, 0, fit.x)])
-    return ASM(form, *(weights / weights.sum()).tolist(), difference=difference)
+    ratios = np.where(fit.x < _LEAST_RATIO, 0, fit.x)
+    return ratios, np.square(residuals(ratios)).sum()

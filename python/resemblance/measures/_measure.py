@@ -12,8 +12,10 @@ from .._inputs import Real, as_series, one_of, plain, real_number, row_labels
 from ..engine import BareMeasure, steps
 from ..engine import formula as f
 from ..engine.formula import Node
+from ..engine.transforms import Difference, Project, Rank
 from . import _laws
 from ._combining import HOWS, combined, require_meaning
+from ._matrices import read_matrix
 from ._negations import Negation, opposite
 from ._printing import formula_text
 from ._proofs import never_falls
@@ -236,7 +238,13 @@ class Measure(BareMeasure):
 
         `weights` has one for each column, or maps some columns to theirs and leaves the rest at 1.
         """
-        if any(isinstance(s, steps.Centre | steps.Normalize) for s in f.steps_in(self.expression)):
+        used = f.steps_in(self.expression)
+        if any(isinstance(s, Rank | Difference | Project) for s in used):
+            raise ValueError(
+                f"{self.name} makes new features of the columns; to weigh those, call .weighted() "
+                "before .ranked(), .differenced() or .projected()"
+            )
+        if any(isinstance(s, steps.Centre | steps.Normalize) for s in used):
             raise ValueError(
                 f"{self.name} normalises rows without regard to weights; scale the columns instead"
             )
@@ -273,6 +281,61 @@ class Measure(BareMeasure):
         return self._on_rows(
             call, view, ["cosymmetric"] if odd and self._laws.get("cosymmetric") else []
         )
+
+    def ranked(self) -> Measure:
+        """The measure on each value's rank in its row, from 1. Ties get their mean rank.
+
+        Returns
+        -------
+        Measure
+
+        Examples
+        --------
+        >>> from resemblance import measures as m
+        >>> m.manhattan.ranked()([10, 20, 30], [7, 7, 5])
+        4.0
+        """
+        return self._on_rows(".ranked()", (Rank(),))
+
+    def differenced(self) -> Measure:
+        """The measure on each feature's change to the next, which compares trends.
+
+        Returns
+        -------
+        Measure
+            It sees one feature fewer. A change has the label of the column that it leads to.
+
+        Examples
+        --------
+        >>> from resemblance import measures as m
+        >>> m.cosine.differenced()([1, 2, 4], [11, 12, 14])
+        1.0
+        """
+        return self._on_linear(".differenced()", Difference())
+
+    def projected(self, matrix: Any) -> Measure:
+        """The measure on ``row @ matrix``. Sparse rows are multiplied as they are.
+
+        Parameters
+        ----------
+        matrix : array_like or table, shape (features, new features)
+            If its rows and the features both have labels, they are matched by them.
+
+        Returns
+        -------
+        Measure
+
+        Examples
+        --------
+        >>> from resemblance import measures as m
+        >>> m.manhattan.projected([[1, 0], [1, 0], [0, 2]])([1, 0, 3], [0, 1, 1])
+        4.0
+        """
+        return self._on_linear(".projected(...)", Project.by(*read_matrix(matrix, "matrix")))
+
+    def _on_linear(self, call: str, step: steps.Step) -> Measure:
+        odd = self.negation == opposite and self._laws.get("cosymmetric")
+        return self._on_rows(call, (step,), ["cosymmetric"] if odd else [])
 
     def reversed(self) -> Measure:
         """The measure from y to x."""

@@ -1,13 +1,16 @@
 """Measures on rows of real numbers."""
 
 import math
+from typing import Any
 
 from .._inputs import Real, one_of, real_number
 from ..engine import formula as f
 from ..engine.formula import Node, Row, fold
 from ..engine.steps import Centre, Map, Normalize, Precentre, Rescale, Step
+from ..engine.transforms import Rank
 from ._asm import ASM
 from ._laws import laws
+from ._matrices import root_of
 from ._measure import CENTRES, HIGHEST_POWER, Measure
 from ._negations import one_minus, opposite
 from ._sums import NON_NEGATIVE, resolved, rows, squares, total
@@ -83,12 +86,57 @@ pearson = Measure(
 )
 """Pearson's correlation. With a constant row it is NaN, which ranks last."""
 
+spearman = Measure(
+    "spearman",
+    f.preceded(pearson.expression, (Rank(),)),
+    "correlation",
+    pearson.properties,
+    opposite,
+)
+"""Spearman's correlation: `pearson` of each row's ranks."""
+
+dot = Measure("dot", fold("dot", *rows()), "score", laws("cosymmetric", "monotone"), opposite)
+"""The inner product x·y."""
+
+morisita_horn = Measure(
+    "morisita_horn",
+    f.preceded(vector_dice.expression, (NON_NEGATIVE, Normalize(1))),
+    "similarity",
+    laws("reflexive normal", "strictly_reflexive"),
+    None,
+)
+"""2 x·y / (x·x + y·y) of non-negative rows scaled to sum to 1."""
+
+
+def soft_cosine(similarities: Any) -> Measure:
+    """The cosine x'Sy / √(x'Sx · y'Sy), in which different features may be alike.
+
+    Parameters
+    ----------
+    similarities : array_like or table, shape (features, features)
+        Symmetric and positive semidefinite. Labels are matched with columns, tokens or keys.
+
+    Returns
+    -------
+    Measure
+
+    Examples
+    --------
+    >>> from resemblance import measures as m
+    >>> round(m.soft_cosine([[1, 0.5], [0.5, 1]])([1, 0], [0, 1]), 12)
+    0.5
+    """
+    score = _cosine(root_of(similarities, "similarities"))
+    return Measure(
+        "soft_cosine(...)", score, "correlation", laws("reflexive cosymmetric"), opposite
+    )
+
 
 def minkowski(p: Real) -> Measure:
     """The distance (Σ |x - y|^p)^(1/p), for p from 1 to 32, or the largest gap for infinite p."""
     p = math.inf if p == math.inf else real_number(p, "p", least=1, most=HIGHEST_POWER)
     gaps = fold("gap", *rows(), p)
-    name = {1.0: "manhattan", 2.0: "euclidean"}.get(p, f"minkowski({p:g})")
+    name = {1.0: "manhattan", 2.0: "euclidean", math.inf: "chebyshev"}.get(p, f"minkowski({p:g})")
     known = laws("strictly_reflexive cosymmetric monotone triangle", "ultrametric")
     return Measure(name, gaps if p == math.inf else gaps ** (1 / p), "distance", known, opposite)
 
@@ -98,6 +146,50 @@ manhattan = minkowski(1)
 
 euclidean = minkowski(2)
 """√Σ (x - y)²."""
+
+chebyshev = minkowski(math.inf)
+"""max |x - y|."""
+
+
+def mahalanobis(covariance: Any) -> Measure:
+    """The distance √((x - y)' C⁻¹ (x - y)).
+
+    Parameters
+    ----------
+    covariance : array_like or table, shape (features, features)
+        C itself, such as ``table.cov()``, and not its inverse. Labels are matched with columns.
+
+    Returns
+    -------
+    Measure
+
+    Examples
+    --------
+    >>> from resemblance import measures as m
+    >>> m.mahalanobis([[4, 0], [0, 1]])([6, 4], [0, 0])
+    5.0
+    """
+    score = f.preceded(euclidean.expression, (root_of(covariance, "covariance", inverse=True),))
+    known = laws("strictly_reflexive cosymmetric triangle", "ultrametric")
+    return Measure("mahalanobis(...)", score, "distance", known, opposite)
+
+
+def _bray_curtis() -> Node:
+    """Σ|x + y| comes from |x + y| + |x - y| = |x| + |y| + ||x| - |y||, whose sums are native."""
+    x, y = rows(Map(Node("abs", f.variable(0))))
+    gaps = fold("gap", *rows(), 1)
+    sums = (total(x) + total(y)) + (fold("gap", x, y, 1) - gaps)
+    return resolved(gaps / f.clamp(sums, 0, math.inf), gaps, 0, math.inf)
+
+
+bray_curtis = Measure(
+    "bray_curtis",
+    _bray_curtis(),
+    "distance",
+    laws("strictly_reflexive cosymmetric", "triangle"),
+    opposite,
+)
+"""Σ |x - y| / Σ |x + y|. On non-negative rows it is one minus `fuzzy_dice`."""
 
 
 canberra = Measure(

@@ -6,6 +6,7 @@ from ..engine import steps as s
 from ..engine.folds import Fold, fold_of
 from ..engine.formula import Node, Row, walk
 from ..engine.terms import TracedFold
+from ..engine.transforms import Difference, Project, Rank
 
 _SUM, _PRODUCT, _ATOM = range(3)
 _INFIX = {"add": (" + ", _SUM), "subtract": (" - ", _SUM), "multiply": ("·", _PRODUCT)}
@@ -35,6 +36,8 @@ def _row(row: Row) -> str:
             text = f"({text} - {step.about})"
         elif isinstance(step, s.Normalize):
             text = f"unit{step.p:g}({text})"
+        elif isinstance(step, Rank | Difference | Project):
+            text = f"{type(step).__name__.lower()}({text})"
     return text
 
 

@@ -106,3 +106,50 @@ yule_q = Measure(
     one_minus,
 )
 """(ad - bc) / (ad + bc)."""
+
+_lesser = Node("minimum", b, c)
+
+turnover = Measure(
+    "turnover",
+    resolved(_lesser / (a + _lesser), b + c, 0, 1),
+    "dissimilarity",
+    laws("reflexive normal consistent", "strictly_reflexive cosymmetric triangle"),
+    one_minus,
+)
+"""Baselga's min(b, c) / (a + min(b, c)): replacement's part of Sørensen's dissimilarity."""
+
+nestedness = Measure(
+    "nestedness",
+    resolved(
+        a * (Node("maximum", b, c) - _lesser) / ((_x_size + _y_size) * (a + _lesser)), a, 0, 0
+    ),
+    "dissimilarity",
+    laws("reflexive", "strictly_reflexive normal consistent cosymmetric triangle"),
+    one_minus,
+)
+"""Baselga's remainder: Sørensen's dissimilarity less `turnover`."""
+
+
+def contrast(*, common: Real, x_only: Real, y_only: Real) -> Measure:
+    """Tversky's contrast model θ·a - α·b - β·c, a score on sets.
+
+    Parameters
+    ----------
+    common, x_only, y_only : float
+        The weights θ, α and β, each 0 or more.
+
+    Returns
+    -------
+    Measure
+
+    Examples
+    --------
+    >>> from resemblance import measures as m
+    >>> m.contrast(common=1, x_only=0.5, y_only=2)({"a", "b"}, {"b", "c"})
+    -1.5
+    """
+    common = real_number(common, "common", least=0)
+    x_only, y_only = real_number(x_only, "x_only", least=0), real_number(y_only, "y_only", least=0)
+    name = f"contrast({common=:g}, {x_only=:g}, {y_only=:g})"
+    known = {"symmetric": x_only == y_only, "monotone": True}
+    return Measure(name, common * a - (x_only * b + y_only * c), "score", known, one_minus)

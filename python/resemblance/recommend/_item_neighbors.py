@@ -240,7 +240,7 @@ class ItemNeighbors(Recommender[_Fit]):
         Runs from the rated item to the candidate. The default is
         `vector_asm(common=0.5, x_only=0.475, y_only=0.025)`, with busy users counting less. A set
         measure sees who liked an item. A distance d weighs 1 / (1 + d), a dissimilarity 1 - d, and
-        a negative correlation 0.
+        a negative correlation or score 0.
     k : int, optional
         Neighbours of an item. The default is 35 with the default measure, else 50.
     user_neighbors : int, optional

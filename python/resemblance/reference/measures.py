@@ -49,6 +49,19 @@ inclusion = partial(on_table, lambda a, b, c, d: (a, a + b))
 yule_q = partial(on_table, lambda a, b, c, d: (a * d - b * c, a * d + b * c))
 
 
+def turnover(X: Array, Y: Array) -> Array:
+    return 1 - on_table(lambda a, b, c, d: (a, a + np.minimum(b, c)), X, Y)
+
+
+def nestedness(X: Array, Y: Array) -> Array:
+    return 1 - dice(X, Y) - turnover(X, Y)
+
+
+def contrast(X: Array, Y: Array, common: float, x_only: float, y_only: float) -> Array:
+    a, b, c, _ = table(X, Y)
+    return common * a - x_only * b - y_only * c
+
+
 def de_baets(X: Array, Y: Array, k1: float, k2: float, k3: float, k4: float) -> Array:
     """Every parametric family is a case of this one."""
     a, b, c, d = table(X, Y)
@@ -123,6 +136,48 @@ def pearson(X: Array, Y: Array) -> Array:
     return np.where((np.ptp(X, axis=1) == 0)[:, None] | (np.ptp(Y, axis=1) == 0), np.nan, scores)
 
 
+def ranks(X: Array) -> Array:
+    """Each value's rank in its row, from 1, with the mean rank for ties."""
+    own, others = X[:, :, None], X[:, None, :]
+    return (others < own).sum(axis=2) + ((others == own).sum(axis=2) + 1) / 2
+
+
+def projected(X: Array, matrix: Array) -> Array:
+    return (X[:, :, None] * matrix).sum(axis=1)
+
+
+def spearman(X: Array, Y: Array) -> Array:
+    return pearson(ranks(X), ranks(Y))
+
+
+def dot(X: Array, Y: Array) -> Array:
+    return X @ Y.T
+
+
+def morisita_horn(X: Array, Y: Array) -> Array:
+    def shares(rows: Array) -> Array:
+        totals = rows.sum(axis=1, keepdims=True)
+        return rows / np.where(totals, totals, 1)
+
+    return vector_dice(shares(X), shares(Y))
+
+
+def bray_curtis(X: Array, Y: Array) -> Array:
+    gaps = minkowski(X, Y, 1)
+    with np.errstate(divide="ignore"):
+        return gaps / np.where(gaps, minkowski(X, -Y, 1), 1)
+
+
+def soft_cosine(X: Array, Y: Array, similarities: Array) -> Array:
+    x_square, y_square = ((rows @ similarities * rows).sum(axis=1) for rows in (X, Y))
+    return _quotient(X @ similarities @ Y.T, np.sqrt(np.outer(x_square, y_square)), X, Y)
+
+
+def mahalanobis(X: Array, Y: Array, covariance: Array) -> Array:
+    inverse = np.linalg.inv(covariance)
+    return np.sqrt(_sum_over_features(lambda x, y: (x - y) @ inverse * (x - y), X, Y))
+
+
 def minkowski(X: Array, Y: Array, p: float) -> Array:
     if p == np.inf:
         return np.array([np.abs(x - Y).max(axis=1, initial=0) for x in X]).reshape(len(X), len(Y))
@@ -131,6 +186,7 @@ def minkowski(X: Array, Y: Array, p: float) -> Array:
 
 manhattan = partial(minkowski, p=1)
 euclidean = partial(minkowski, p=2)
+chebyshev = partial(minkowski, p=np.inf)
 
 
 def from_terms(X: Array, Y: Array, term: Callable[[Array, Array], Array]) -> Array:
