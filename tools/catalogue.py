@@ -10,8 +10,8 @@ INTRODUCTION = """# Catalogue of measures
 
 Families appear with example parameters. a, b, c and d count the features in both rows, in x alone,
 in y alone and in neither, and n all features. A star marks a peer's measure that is one minus ours.
-SciPy's names are metrics of `cdist`, RDKit's end in `Similarity`, and vegan's are methods of
-`vegdist`.
+The last three columns hold names for [`scipy`, `rdkit` and `vegan`](coming-from.md), which give
+that library's own number, on empty rows too.
 """
 ASM = {"common": 0.5, "x_only": 0.2, "y_only": 0.3}
 FAMILIES = [
@@ -19,6 +19,7 @@ FAMILIES = [
     *(m.fuzzy_asm(**ASM, difference="complement"), m.vector_asm(**ASM)),
     *(m.bashon([[0, 1], [2, 3]], **ASM), m.t_theta(2), m.s_theta(2), m.d_theta(2), m.a_pd(0.5, 2)),
     *(m.de_baets(1, 1, 2, 0.5), m.minkowski(3), m.normalized_minkowski(), m.hellinger()),
+    *(m.contrast(**ASM), m.mahalanobis([[2, 1], [1, 2]]), m.soft_cosine([[1, 0.5], [0.5, 1]])),
 ]
 # The names in SciPy, RDKit and vegan. A star marks one minus our measure.
 PEERS = {
@@ -34,6 +35,15 @@ PEERS = {
     "s_theta": ("rogerstanimoto*", "", ""),
     "fuzzy_jaccard": ("", "", "jaccard*"),
     "fuzzy_dice": ("braycurtis*", "", "bray*"),
+    "bray_curtis": ("braycurtis", "", "bray"),
+    "canberra": ("canberra", "", ""),
+    "chebyshev": ("chebyshev", "", ""),
+    "hamming": ("hamming", "AllBit*", ""),
+    "inclusion": ("", "OnBitProj", ""),
+    "jensen_shannon": ("jensenshannon", "", ""),
+    "mahalanobis": ("mahalanobis", "", ""),
+    "morisita_horn": ("", "", "horn*"),
+    "turnover": ("", "Asymmetric*", ""),
     "cosine": ("cosine*", "", ""),
     "nonnegative_cosine": ("cosine*", "", ""),
     "pearson": ("correlation*", "", ""),

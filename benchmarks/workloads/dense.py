@@ -278,3 +278,30 @@ def fit(n):
     return Case(
         lambda: m.fit_asm(X, S, threads=THREADS).x_only, lambda x_only, _: close(0.01)(x_only, 0.2)
     )
+
+
+LONG = {"tiny": dict(n=10, d=10), "usual": dict(n=2000, d=500), "large": dict(n=2000, d=10_000)}
+
+
+@workload("spearman", **LONG)
+def spearman(n, d):
+    from scipy import stats
+
+    X = rows(n, d)
+    peer = {"SciPy": lambda: np.corrcoef(stats.rankdata(X, axis=1))}
+    return Case(lambda: rs.pairwise(X, measure=m.spearman, threads=THREADS), close(1e-9), peer)
+
+
+@workload("mahalanobis, condensed", **SMALLER)
+def mahalanobis(n, d):
+    X, covariance = rows(n, d), np.cov(rows(d, 3 * d, seed=1))
+    measure, root = m.mahalanobis(covariance), np.linalg.cholesky(np.linalg.inv(covariance))
+    return Case(
+        lambda: rs.pairwise(X, measure=measure, condensed=True, threads=THREADS),
+        close(1e-9),
+        {"SciPy on whitened rows": lambda: distance.pdist(X @ root)},
+    )
+
+
+workload("bray-curtis, condensed", **SMALLER)(against_pdist(m.bray_curtis, "braycurtis"))
+workload("SciPy's cosine, condensed", **SMALLER)(against_pdist(m.scipy("cosine"), "cosine"))

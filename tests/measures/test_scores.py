@@ -4,6 +4,7 @@ import itertools
 import pickle
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import resemblance as rs
@@ -87,3 +88,19 @@ def test_estimators_get_distances_in_order():
     np.testing.assert_array_equal(indices, rs.nearest(SETS, measure=log_odds, k=63).indices)
     assert (distances >= 0).all() and (np.diff(distances) >= 0).all()
     assert np.isfinite(model.predict(SETS)).all()
+
+
+def test_float32_keeps_an_infinite_score_and_refuses_one_that_overflows():
+    ratio = m.from_sums(lambda x, y: x.sum() / y.sum(), kind="score")
+    assert rs.pairwise([[-1.0]], [[0.0]], measure=ratio, dtype="float32") == -np.inf
+    with pytest.raises(ValueError, match="too large for float32"):
+        rs.pairwise([[1e30]], [[1e-30]], measure=ratio, dtype="float32")
+
+
+def test_plot_and_recommender():
+    measure = m.contrast(common=1, x_only=0.1, y_only=0.1)
+    least, most = rs.plot.surface(measure).collections[0].get_clim()
+    assert (least, most) == pytest.approx((-80, 800))
+    log = pd.DataFrame({"user": [1, 1, 2, 2, 3], "item": list("ababa"), "rating": [5, 5, 5, 5, 1]})
+    model = rs.recommend.ItemNeighbors(measure=m.dot).fit(rs.recommend.Ratings(log))
+    assert model.recommend_for({"a": 5})[["item", "score"]].to_numpy().tolist() == [["b", 2]]

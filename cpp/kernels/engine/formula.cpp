@@ -144,7 +144,9 @@ void execute(const Instruction& instruction, const Pass<T> each) {
       return each([](V a, V, V) {
         // The volatile keeps the compiler from cancelling the two conversions.
         const volatile auto rounded = __builtin_convertvector(a, Vec<float, kLanes<T>>);
-        return __builtin_convertvector(rounded, V);
+        const V result = __builtin_convertvector(rounded, V);
+        // A score too large for a float stays as it is, to be told from one that is infinite.
+        return abs(result) == kInfinity<T> ? a : result;
       });
   }
 }

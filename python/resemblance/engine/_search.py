@@ -31,6 +31,7 @@ Bases: TypeAlias = dict[Hashable, compiled.DoubleBase | None]
 
 # A kept pair's share of the growing lists and of the result.
 _BYTES_PER_PAIR = 64
+_BEYOND_FLOAT32 = "a score is too large for float32; pass dtype='float64'"
 _BLOCK_CELLS = 1 << 22
 _MOST_BASES = 6
 _INSTEAD_OF_A_MATRIX = "use nearest or pairs, which never hold it, or pass a memory-mapped out="
@@ -202,13 +203,16 @@ def paired(setup: Setup, x: Rows, y: Rows, bases: None, job: Job) -> Array:
 
 def _require_in_float32(scores: Array) -> None:
     if any(np.isinf(end.reduce(scores, None, initial=0)) for end in (np.fmin, np.fmax)):
-        raise ValueError("a score is too large for float32; pass dtype='float64'")
+        raise ValueError(_BEYOND_FLOAT32)
 
 
 def _rounded(scores: Array) -> Array:
     """Float32 scores from the float64 array in which the program has rounded them."""
-    _require_in_float32(scores)
-    return scores.astype(np.float32)
+    try:
+        with np.errstate(over="raise"):
+            return scores.astype(np.float32)
+    except FloatingPointError:
+        raise ValueError(_BEYOND_FLOAT32) from None
 
 
 def _fill_by_blocks(

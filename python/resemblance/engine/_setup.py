@@ -11,6 +11,7 @@ from .._core import engine as compiled
 from ._operands import Recipe
 from ._plan import Plan
 from .formula import Node, Row, needs_width, walk
+from .names import refuse_as_measure
 from .rows import FLOAT32, FLOAT64, MOST_ROWS_OR_FEATURES, Rows
 from .transforms import Project
 
@@ -70,10 +71,7 @@ def set_up(measure: BareMeasure, x: Rows, y: Rows, dtype: Any) -> Setup:
     except (KeyError, TypeError):
         pass  # `_new` refuses a dtype that cannot be a key.
     except AttributeError:
-        raise TypeError(
-            f"measure is {measure!r}, but must be one from resemblance.measures, such as "
-            "measures.cosine or measures.tversky(x_only=0.9, y_only=0.1)"
-        ) from None
+        refuse_as_measure(measure)
     return remember(measure._setups, key, _new(measure, x, y, dtype))
 
 

@@ -41,6 +41,7 @@ from ._numeric import (
     vector_dice,
     vector_jaccard,
 )
+from ._peers import rdkit, scipy, vegan
 from ._sets import (
     a_pd,
     contrast,
@@ -116,10 +117,12 @@ __all__ = [
     "one_minus",
     "opposite",
     "pearson",
+    "rdkit",
     "reversed_scale",
     "russell_rao",
     "s_theta",
     "same_order",
+    "scipy",
     "simple_matching",
     "soft_cosine",
     "sorgenfrei",
@@ -130,5 +133,6 @@ __all__ = [
     "vector_asm",
     "vector_dice",
     "vector_jaccard",
+    "vegan",
     "yule_q",
 ]

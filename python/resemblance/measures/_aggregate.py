@@ -5,6 +5,7 @@ from fractions import Fraction
 
 from .._inputs import Real, one_of, real_number
 from ..engine.formula import simple_fraction
+from ..engine.names import refuse_as_measure
 from ._combining import HOWS
 from ._measure import Measure, joined
 
@@ -25,7 +26,7 @@ def aggregate(
         raise ValueError("measures is empty, but there must be one at least")
     for i, part in enumerate(parts):
         if not isinstance(part, Measure):
-            raise TypeError(f"measures[{i}] is {part!r}, which is not a measure")
+            refuse_as_measure(part, f"measures[{i}]")
     name = f"aggregate([{', '.join(part.name for part in parts)}], how={how!r}"
     if weights is None:
         return joined(f"{name})", parts, how)

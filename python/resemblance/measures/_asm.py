@@ -97,7 +97,8 @@ class ASM(Measure):
             return super().__repr__()
         return (
             f"{super().__repr__()[:-1]}; error {self.error:.3g}, against "
-            f"{self.symmetric_error:.3g} for symmetric weights and {self.constant_error:.3g} for a constant>"
+            f"{self.symmetric_error:.3g} for symmetric weights and "
+            f"{self.constant_error:.3g} for a constant>"
         )
 
     def parts(self, x: Any, y: Any) -> PairParts:

@@ -14,6 +14,7 @@ from .._inputs import Array, InputError, Integer
 from .._machine import require_memory
 from ..engine import BareMeasure, paired, pairwise
 from ..engine import formula as f
+from ..engine.names import refuse_as_measure
 from ..engine.rows import Rows
 from ..engine.steps import Map
 from ._laws import PROPERTIES
@@ -56,7 +57,7 @@ def _unless(broken: Array) -> Verdict:
 
 def _require_measure(measure: object) -> None:
     if not isinstance(measure, Measure):
-        raise TypeError(f"measure is {measure!r}, but must be one from resemblance.measures")
+        refuse_as_measure(measure)
 
 
 def _require_room(rows: int, bytes_per_pair: int, what: str) -> None:

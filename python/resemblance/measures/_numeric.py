@@ -174,17 +174,17 @@ def mahalanobis(covariance: Any) -> Measure:
     return Measure("mahalanobis(...)", score, "distance", known, opposite)
 
 
-def _bray_curtis() -> Node:
+def bray_curtis_quotient() -> Node:
     """Σ|x + y| comes from |x + y| + |x - y| = |x| + |y| + ||x| - |y||, whose sums are native."""
     x, y = rows(Map(Node("abs", f.variable(0))))
     gaps = fold("gap", *rows(), 1)
     sums = (total(x) + total(y)) + (fold("gap", x, y, 1) - gaps)
-    return resolved(gaps / f.clamp(sums, 0, math.inf), gaps, 0, math.inf)
+    return gaps / f.clamp(sums, 0, math.inf)
 
 
 bray_curtis = Measure(
     "bray_curtis",
-    _bray_curtis(),
+    resolved(bray_curtis_quotient(), f.constant(0), 0, 0),
     "distance",
     laws("strictly_reflexive cosymmetric", "triangle"),
     opposite,

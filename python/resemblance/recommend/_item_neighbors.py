@@ -23,6 +23,7 @@ from .._inputs import (
 from .._jobs import Job, quiet_job
 from .._machine import require_memory
 from ..engine import Index, nearest, pairwise
+from ..engine.names import refuse_as_measure
 from ._checksum import Checksummed
 from ._model import Ballot, Recommender, explanation, one_position
 from ._ratings import Ratings, require_ratings
@@ -257,7 +258,7 @@ class ItemNeighbors(Recommender[_Fit]):
         user_neighbors: Integer | None = None,
     ) -> None:
         if not isinstance(measure, measures.Measure | None):
-            raise TypeError(f"measure is {measure!r}, but must be one from resemblance.measures")
+            refuse_as_measure(measure)
         if user_neighbors is None:
             user_neighbors = _BLENDED_USERS if measure is None else 0
         if k is None:
