@@ -28,6 +28,7 @@ Terms: TypeAlias = dict[int, Pairs]
 
 # The limits on the sets reached besides single regions, and on the pairs of two sources.
 MOST_SETS, MOST_PAIRS = 1 << 14, 1 << 20
+_MOST_STEPS = 1 << 23
 # With more pairs, the PCR kernels for one cell are the faster.
 _MOST_POOLED_PAIRS = 1 << 12
 # With more pairs of single regions, running sums find their conflict sooner.
@@ -146,22 +147,24 @@ def _multiply(
     """The rules that send each product of one mass from every source to a single set."""
     # Products are grouped by the intersection of their sets' keys, and each group has an example.
     groups: Terms = {}
-    examples: dict[int, Sets] = {}
+    examples: dict[int, frozenset[int]] = {}
     for number, source in enumerate(sources):
         keyed: Terms = defaultdict(list)
-        chosen: dict[int, Sets] = {}
+        chosen: dict[int, frozenset[int]] = {}
         for bits, mass in source.items():
             key = _key(frame, rule, bits, ruled_out)
             keyed[key].append((mass, ONE))
-            chosen[key] = (bits,)
+            chosen[key] = frozenset([bits])
         if number:
             left, right = (
                 {key: writer.products(pairs) for key, pairs in side.items()}
                 for side in (groups, keyed)
             )
             keyed, origins = _conjoin(writer, left, right, rule)
-            chosen = {key: examples[a] + chosen[b] for key, (a, b) in origins.items()}
+            chosen = {key: examples[a] | chosen[b] for key, (a, b) in origins.items()}
         groups, examples = keyed, chosen
+        if len(writer.steps) > _MOST_STEPS:
+            _refuse(rule, "each cell would take millions of products")
 
     certain = functools.cache(lambda bits: on_sets(frame, [bits], np.ones(1)))
     terms: Terms = defaultdict(list)
