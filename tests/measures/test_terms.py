@@ -137,6 +137,25 @@ def test_the_root_of_a_negative_number_is_no_zero(layout):
         rs.pairwise(Y, X, measure=measure)
 
 
+@pytest.mark.parametrize("value", [1e200, 1e-200])
+def test_a_term_that_would_leave_the_range_of_floats_is_no_zero(value):
+    with pytest.raises(ValueError, match="rescale the rows"):
+        m.from_terms(lambda x, y: (x - y) ** 2 / (x * x + y * y))([value], [0])
+
+
+def test_rows_without_features_are_equal():
+    for measure in (m.hamming, m.canberra, m.from_terms(canberra)):
+        assert rs.pairwise(np.zeros((2, 0)), measure=measure).tolist() == [[0, 0], [0, 0]]
+
+
+def test_weights_of_very_wide_sparse_rows():
+    X = sparse.csr_array(([1e9, 3, 1e9 + 1], [10**9, 5, 10**9], [0, 1, 3]), shape=(2, 2 * 10**9))
+    assert rs.pairwise(X, measure=m.manhattan.weighted({10**9: 0.1}))[0, 1] == pytest.approx(
+        3.1, 1e-14
+    )
+    assert rs.pairwise(X, measure=m.from_terms(canberra).weighted({5: 3, 10**9: 0}))[0, 1] == 3
+
+
 def test_a_term_too_long_for_the_kernel_is_refused():
     measure = m.from_terms(lambda x, y: sum(abs(x - k * y) for k in range(120)))
     with pytest.raises(ValueError, match="split it"):

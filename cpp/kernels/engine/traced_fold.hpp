@@ -65,7 +65,8 @@ class TracedFold {
         evaluate(y_, rows * depth);
         for (Index i = 0; i < rows; ++i) {
           T sum = out[row + i];
-          for (Index k = 0; k < depth; ++k) sum += counted(terms_[i * depth + k], first + k);
+          for (Index k = 0; k < depth; ++k)
+            sum += counted(terms_[i * depth + k], weight_of(first + k));
           out[row + i] = sum;
         }
       }
@@ -79,7 +80,7 @@ class TracedFold {
     T sum = 0;
     const auto flush = [&] {
       evaluate(y_, count);
-      for (Index k = 0; k < count; ++k) sum += counted(terms_[k], features[k]);
+      for (Index k = 0; k < count; ++k) sum += counted(terms_[k], weight_of(features[k]));
       count = 0;
     };
     list([&](Index feature, T x, T y) {
@@ -103,10 +104,14 @@ class TracedFold {
                                      terms_);
   }
 
+  RS_INLINE T weight_of(Index feature) const {
+    return weights_ ? static_cast<T>(weights_->at(feature)) : 1;
+  }
+
   // A term of 0/0 counts as 0.
   template <class V>
-  RS_INLINE V counted(V term, Index feature) const {
-    if (weights_) term *= static_cast<T>(weights_->at(feature));
+  RS_INLINE static V counted(V term, T weight) {
+    term *= weight;
     return term == term ? term : V{};
   }
 
@@ -120,13 +125,15 @@ class TracedFold {
   }
 
   RS_INLINE void add_panel(const T* terms, Index first, Index depth, Index width, T* out) const {
+    const double* const weights = weights_ ? weights_->values : nullptr;
     Vec<T> sums[kPanelVectors]{};
     RS_UNROLL for (int v = 0; v < kPanelVectors; ++v) {
       if (first > 0 && v * kLanes<T> < width) sums[v] = load(out + v * kLanes<T>);
     }
-    for (Index k = first; k < first + depth; ++k, terms += width) {
+    for (Index k = 0; k < depth; ++k, terms += width) {
+      const T weight = weights ? static_cast<T>(weights[first + k]) : 1;
       RS_UNROLL for (int v = 0; v < kPanelVectors; ++v) {
-        sums[v] += counted(load(terms + v * kLanes<T>), k);
+        sums[v] += counted(load(terms + v * kLanes<T>), weight);
       }
     }
     RS_UNROLL for (int v = 0; v < kPanelVectors; ++v) {

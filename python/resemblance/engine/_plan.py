@@ -67,13 +67,16 @@ def _degree(root: Node, *, within_norms: bool) -> float:
                     degree = 0
                 elif degree == math.inf or (leaf.call.kernel == FoldKind.norm and not within_norms):
                     degree = 1
+                elif leaf.call.term:
+                    # A term that overflowed to inf/inf would pass for a 0/0.
+                    highest = max(highest, _degree(leaf.call.term, within_norms=True))
             case "multiply":
                 degree = args[0] + args[1]
             case "divide":
                 degree = abs(args[0] - args[1])
             case "sqrt":
                 degree = args[0] / 2
-            case "root":
+            case "root" | "variable":
                 degree = 1
             case "power" if node.args[1].op == "constant":
                 degree = args[0] * node.args[1].params[0]

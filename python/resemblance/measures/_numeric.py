@@ -203,7 +203,7 @@ canberra = Measure(
 
 hamming = Measure(
     "hamming",
-    f.clamp(fold("unequal", *rows()) / f.width(Row("x")), 0, 1),
+    f.clamp(resolved(fold("unequal", *rows()) / f.width(Row("x")), f.constant(0), 0), 0, 1),
     "dissimilarity",
     laws("strictly_reflexive normal cosymmetric monotone triangle", "ultrametric"),
     opposite,
