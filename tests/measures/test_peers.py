@@ -169,6 +169,7 @@ def test_names_match_whatever_their_case():
         (lambda: m.scipy("minkowski", p=0), ValueError, "above 0"),
         (lambda: m.rdkit("Tversky", a=1), TypeError, "needs b="),
         (lambda: m.vegan("morisita", binary=True), ValueError, "use 'horn'"),
+        (lambda: m.vegan("bray", binary="FALSE"), TypeError, "True or False"),
         (lambda: m.vegan("bray")([1, -1], [1, 1]), ValueError, "0 or more"),
     ],
 )

@@ -58,6 +58,7 @@ def calls_for(text: str) -> list[str]:
 def refuse_as_measure(given: object, name: str = "measure") -> NoReturn:
     if isinstance(given, str) and (calls := calls_for(given)):
         remedy = f"; pass {' or '.join(calls)}"
+        remedy += ", which may differ in direction and scale" * (len(calls) > 1)
     else:
         remedy = (
             ", such as measures.cosine or measures.tversky(x_only=0.9, y_only=0.1); for another "

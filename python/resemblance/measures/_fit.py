@@ -83,12 +83,14 @@ def fit_asm(
     alone = np.stack([x_only[used], x_only.T[used]], axis=1) / common[used][:, None]
     target = judged[used]
     ratios, squares = _best_ratios(alone, target)
+    ratio, symmetric_squares = _best_ratios(alone.sum(axis=1, keepdims=True), target)
+    if symmetric_squares < squares:
+        ratios, squares = ratio.repeat(2), symmetric_squares
     weights = np.array([1, *ratios])
     fitted = ASM(form, *(weights / weights.sum()).tolist(), difference=difference)
 
     known = ~np.isnan(judged)
     fixed = np.square((x_only + x_only.T == 0) - judged).sum(where=known & ~used)
-    symmetric_squares = _best_ratios(alone.sum(axis=1, keepdims=True), target)[1]
     fitted.error = math.sqrt((fixed + squares) / known.sum())
     fitted.symmetric_error = math.sqrt((fixed + symmetric_squares) / known.sum())
     fitted.constant_error = float(judged.std(where=known))

@@ -184,6 +184,8 @@ def vegan(method: str = "bray", *, binary: bool = False) -> Measure:
     (0.6, 0.2)
     """
     method = _spelled("vegan", method)
+    if binary not in (True, False):
+        raise TypeError(f"binary must be True or False, not {binary!r}")
     measure = _vegan(method)
     if not binary:
         return _named(f"vegan({method!r})", measure)
