@@ -41,6 +41,17 @@ double for_meeting_pairs(FocalView a, FocalView b, Runner& runner, const Add& ad
   });
 }
 
+// A generous guess, from a few pairs, at how many meet. It only sizes a table.
+Index likely_meetings(FocalView a, FocalView b) {
+  const Index pairs = a.count * b.count, tried = std::min<Index>(pairs / 256, 32);
+  std::vector<Word> meet(a.words);
+  Index met = 1;
+  for (Index k = 0; k < tried; ++k) {
+    met += intersect(a[k * a.count / tried], b[k * 7919 % b.count], meet.data(), a.words);
+  }
+  return pairs * met / (tried + 1);
+}
+
 // Two sources whose products do not underflow. The result is in no particular order.
 Combined conjoin_two(FocalView a, FocalView b, Index regions, Runner& runner) {
   if (a.count > b.count) std::swap(a, b);
@@ -149,11 +160,17 @@ void require_pairs(Index left, Index right) {
 }
 
 Combined conjoin_wide(FocalView a, FocalView b, FocalView added, Runner& runner) {
-  MeetTable table(a.words, a.count * b.count);
-  const double conflict = for_meeting_rows(
-      a, b, runner, [&](Index i, const auto& met) { table.add(a[i], a.masses[i], b, met); });
-  table.add(added);
-  return {table.tidied(runner), conflict};
+  const auto with_width = [&](auto words) -> Combined {
+    MeetTable table(words, likely_meetings(a, b) + added.count);
+    const double conflict = for_meeting_rows(
+        a, b, runner, [&](Index i, const auto& met) { table.add(a[i], a.masses[i], b, met); });
+    table.add(added);
+    return {table.tidied(runner), conflict};
+  };
+  if (a.words == 2) return with_width(std::integral_constant<Index, 2>());
+  if (a.words == 3) return with_width(std::integral_constant<Index, 3>());
+  if (a.words == 4) return with_width(std::integral_constant<Index, 4>());
+  return with_width(a.words);
 }
 
 Combined conjoin(const Sources& sources, Index regions, bool rescale, Runner& runner) {

@@ -29,12 +29,13 @@ void radix_sort(Focal& focal, Index regions, Runner& runner) {
 
 void keyed_sort(Focal& focal, Runner& runner) {
   const Index words = focal.words;
-  const std::vector<KeyedSet> order =
+  const Buffer<KeyedSet> order =
       order_of_sets(focal.count(), words, [&](Index i, Index w) { return focal[i][w]; }, runner);
   Pacer pacer(runner);
   Focal sorted(words);
   sorted.sets.reserve(focal.sets.size());
-  for (const auto& [key, i] : order) {
+  for (Index k = 0; k < focal.count(); ++k) {
+    const Index i = order[k].number;
     pacer.advance(words);
     sorted.push(focal[i], focal.view().mass(i));
   }

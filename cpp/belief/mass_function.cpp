@@ -9,11 +9,13 @@ constexpr Index kMostExpandedWords = Index{1} << 27;
 
 // The region of a set that has just one, or else -1.
 Index lone_region(const Word* set, Index words) {
-  const Word *end = set + words, *first = std::find_if(set, end, std::identity());
-  if (first == end || !std::has_single_bit(*first) || !is_empty(first + 1, end - first - 1)) {
-    return -1;
+  Index region = -1;
+  for (Index w = 0; w < words; ++w) {
+    if (!set[w]) continue;
+    if (region >= 0 || set[w] & (set[w] - 1)) return -1;
+    region = 64 * w + std::countr_zero(set[w]);
   }
-  return 64 * (first - set) + std::countr_zero(*first);
+  return region;
 }
 
 }  // namespace
@@ -23,12 +25,15 @@ MassFunction::MassFunction(Index regions, Focal&& tidy) : MassFunction(regions) 
   if (words_ > 1) {
     rows_ = std::exchange(keyed_.sets, std::vector<Word>(count()));
     keyed_.words = 1;
+    const Index words = words_, sets = count();
+    Word *const rows = rows_.data(), *const keys = keyed_.sets.data();
     Index kept = 0;
-    for (Index i = 0; i < count(); ++i) {
-      const Index region = lone_region(&rows_[i * words_], words_);
-      keyed_.sets[i] = region >= 0 ? region : regions_ + kept;
-      if (region < 0 && kept < i) std::copy_n(&rows_[i * words_], words_, &rows_[kept * words_]);
-      kept += region < 0;
+    for (Index i = 0; i < sets; ++i) {
+      const Index region = lone_region(rows + i * words, words);
+      keys[i] = region >= 0 ? region : regions + kept;
+      if (region >= 0) continue;
+      for (Index w = 0; kept < i && w < words; ++w) rows[kept * words + w] = rows[i * words + w];
+      ++kept;
     }
     rows_.resize(kept * words_);
     if (2 * kept < count()) rows_.shrink_to_fit();

@@ -3,6 +3,7 @@
 
 #include <numeric>
 
+#include "base/buffer.hpp"
 #include "belief/focal.hpp"
 
 namespace rs::belief {
@@ -17,11 +18,10 @@ struct KeyedSet {
 // A key is a set's length in bits and then its leading bits. Sets are dealt into ranges of keys
 // until few are together, and those with equal keys get new ones from the bits that follow.
 template <class WordOf>
-std::vector<KeyedSet> order_of_sets(Index count, Index words, const WordOf& word_of,
-                                    Runner& runner) {
-  constexpr int kLeadingBits = 44, kMostDigit = 11;
-  constexpr Index kFew = 24;
-  std::vector<KeyedSet> order(count), spare(count);
+Buffer<KeyedSet> order_of_sets(Index count, Index words, const WordOf& word_of, Runner& runner) {
+  constexpr int kLeadingBits = 44, kMostDigit = 12;
+  constexpr Index kFew = 16;
+  Buffer<KeyedSet> order(count), spare(count);
   // From the bits of each set that lie below `limit`.
   const auto give_keys = [&](KeyedSet* begin, KeyedSet* end, Index limit) {
     const Word mask = ~Word{0} >> (-limit & 63);
@@ -50,6 +50,7 @@ std::vector<KeyedSet> order_of_sets(Index count, Index words, const WordOf& word
     bool tied = false;
     for (KeyedSet* next = begin + 1; next < end; ++next) {
       const KeyedSet moving = *next;
+      if (next[-1].key < moving.key) continue;
       KeyedSet* to = next;
       for (; to > begin && to[-1].key > moving.key; --to) *to = to[-1];
       tied |= to > begin && to[-1].key == moving.key;
@@ -87,7 +88,7 @@ std::vector<KeyedSet> order_of_sets(Index count, Index words, const WordOf& word
     for (const KeyedSet* set = begin; set < end; ++set) {
       spare[starts[(set->key - least) >> shift]++] = *set;
     }
-    std::copy_n(spare.begin(), end - begin, begin);
+    std::copy_n(spare.data(), end - begin, begin);
     // Crowded ranges are dealt again, and those between them are finished together.
     Index done = 0, start = 0;
     for (const Index stop : starts) {

@@ -16,23 +16,34 @@ constexpr int lanes = kLanes<double>;
 template <class Join, class Visit>
 RS_INLINE void against(const Word* set, const SetColumns& columns, Index count, Join join,
                        Visit visit) {
-  const Word* column = columns.words;
-  Index last = columns.width - 1;
-  while (last > 0 && !set[last]) --last;
+  constexpr int kAtOnce = 4;
   Word* const scratch = columns.scratch;
+  const Word* column[kAtOnce] = {columns.words};
+  Word word[kAtOnce] = {};
+  int held = 0;
   bool started = false;
-  for (Index w = 0; w < last; ++w, column += columns.count) {
-    const Word word = set[w];
-    if (!word) continue;
+  const auto pass = [&]<int words>(auto then) __attribute__((always_inline)) {
     for (Index j = 0; j < count; j += lanes) {
-      store(scratch + j, join(started ? load(scratch + j) : Words{}, load(column + j) & word));
+      Words folded = started ? load(scratch + j) : Words{};
+      RS_UNROLL for (int k = 0; k < words; ++k) folded =
+          join(folded, load(column[k] + j) & word[k]);
+      then(j, folded);
     }
-    started = true;
+  };
+  for (Index w = 0; w < columns.width; ++w) {
+    if (!set[w]) continue;
+    if (held == kAtOnce) {
+      pass.template operator()<kAtOnce>([=](Index j, Words folded) { store(scratch + j, folded); });
+      started = true;
+      held = 0;
+    }
+    column[held] = columns.words + w * columns.count;
+    word[held++] = set[w];
   }
-  const Word word = set[last];
-  for (Index j = 0; j < count; j += lanes) {
-    visit(j, join(started ? load(scratch + j) : Words{}, load(column + j) & word));
-  }
+  if (held <= 1) return pass.template operator()<1>(visit);
+  if (held == 2) return pass.template operator()<2>(visit);
+  if (held == 3) return pass.template operator()<3>(visit);
+  pass.template operator()<kAtOnce>(visit);
 }
 
 constexpr auto unite = [](Words a, Words b) { return a | b; };
