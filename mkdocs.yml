@@ -27,6 +27,7 @@ nav:
       - belief.md
       - grids.md
       - fusion.md
+      - evidence-from-data.md
       - relations.md
       - neuromatrix.md
       - cases.md

@@ -33,6 +33,17 @@ def sightings():
     return frame.mass({"cat": 0.4, "fox": 0.1, ("cat", "dog"): 0.3, frame.all: 0.2})
 
 
+def scans():
+    """Two scanners look at a pillar from opposite corners, and one of them sees a passer-by."""
+    frame, (y, x) = belief.Frame(["free", "occupied"]), np.mgrid[:90, :60]
+    pillar, walker = np.hypot(x - 36, y - 34) < 8, np.hypot(x - 22, y - 56) < 5
+    grids = []
+    for (row, column), seen in (((0, 0), pillar), ((89, 59), pillar | walker)):
+        trust = np.clip(1.5 - np.hypot(x - column, y - row) / 55, 0, 0.9)
+        grids.append(frame.masses({"free": ~seen, "occupied": seen}).discount(trust))
+    return belief.combine(grids, rule="dempster")
+
+
 def sensors():
     P = [[0.1, 0.2, 0.3, 0.3, 0.1], [0.4, 0, 0.1, 0.1, 0.4], [0, 0.1, 0.5, 0.4, 0]]
     table = pd.DataFrame(P, columns=["car", "van", "bus", "truck", "bicycle"])
@@ -71,6 +82,7 @@ def cars():
 ARGUMENTS = {
     "asm_weights": lambda: [[0.9, 0.8, 0.6, 0.7, 0.0], [0.8, 0.2, 0.1, 0.3, 0.4]],
     "asymmetry": lambda: [dishes()],
+    "belief_map": lambda: [scans(), "occupied"],
     "coarsening_tree": lambda: [sensors()],
     "dendrogram": lambda: [datasets.nations()],
     "heatmap": lambda: [dishes()],
