@@ -96,6 +96,15 @@ def test_a_raster_of_votes_with_a_class_that_was_never_voted_for():
         from_votes(frame, 1, confusion=CONFUSION)
 
 
+def test_labelled_rows_are_matched_when_they_are_combined():
+    L = pd.DataFrame([[0.8, 0.5], [0.1, 0.9]], ["x", "y"], TWO.labels)
+    votes = from_votes(TWO, pd.Series({"y": "b", "x": "a"}), confusion=CONFUSION)
+    plain = [from_likelihoods(TWO, L.to_numpy()), from_votes(TWO, ["a", "b"], confusion=CONFUSION)]
+    for given in (L, dict(L.items())):
+        fused = combine([from_likelihoods(TWO, given), votes], rule="dempster")
+        assert_allclose(fused, combine(plain, rule="dempster"))
+
+
 def sources_of(rng, rows):
     """Two sources that are right 80% and 60% of the time and too sure of it, and pure noise."""
     truth = rng.integers(3, size=rows)

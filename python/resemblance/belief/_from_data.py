@@ -1,6 +1,7 @@
 """Mass functions from likelihoods and from votes."""
 
 import math
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -18,7 +19,7 @@ from .._inputs import (
 )
 from .._machine import TooLargeError, require_memory
 from ._bitsets import integers_of, rows_of
-from ._cells import new_planes
+from ._cells import cell_labels, new_planes
 from ._evidence import MOST_SET_BITS, checked_frame
 from ._mass import Frame, Mass
 from ._masses import Masses
@@ -100,7 +101,9 @@ def from_likelihoods(frame: Frame, L: Any) -> Any:
     if not sure.any():
         rows, planes = rows[1:], planes[1:]
     if shape:
-        return Masses(frame, tuple(integers_of(rows)), planes.reshape(len(rows), *shape))
+        labels = cell_labels(next(iter(L.values())) if isinstance(L, Mapping) else L, axes[:-1])
+        planes = planes.reshape(len(rows), *shape)
+        return Masses(frame, tuple(integers_of(rows)), planes, labels=labels)
     return Mass(frame, MassFunction.on_sets(frame._size, rows, planes[:, 0], None))
 
 
@@ -161,7 +164,7 @@ def from_votes(frame: Frame, votes: Any, *, confusion: Any, absent: Any = None) 
     right = np.bincount(voted, counts.sum(axis=0, where=truth[:, None] == voted), count + 1)
     precision = right / np.maximum(np.bincount(voted, counts.sum(axis=0), count + 1), 1e-300)
 
-    cells = read_array(votes, "votes", text=True).values
+    cells, axes = read_array(votes, "votes", text=True)
     codes, distinct = pd.factorize(cells.ravel())
     hint = "if it means no vote, pass it as absent="
     # An empty cell has the code -1, which picks the last entry.
@@ -174,5 +177,5 @@ def from_votes(frame: Frame, votes: Any, *, confusion: Any, absent: Any = None) 
     sets = [*map(frame._hypothesis, range(count)), frame.all._bits]
     if count == 1:
         sets, planes = sets[:1], planes.sum(axis=0, keepdims=True)
-    masses = Masses(frame, tuple(sets), planes)
+    masses = Masses(frame, tuple(sets), planes, labels=cell_labels(votes, axes))
     return masses if cells.shape else masses.at[()]
