@@ -23,6 +23,7 @@ nav:
   - Guides:
       - similarity.md
       - measures.md
+      - tables.md
       - catalogue.md
       - belief.md
       - grids.md

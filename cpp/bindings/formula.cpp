@@ -42,7 +42,8 @@ FoldSpec describe(FoldKind kind, double power) {
 // With `weighted_features`, the weights are theirs and then that of all others.
 FoldCall make_fold_call(FoldKind kind, double power, int left, int right,
                         std::optional<int> squares, std::optional<Program> term,
-                        std::vector<double> weights, std::vector<std::int32_t> weighted_features) {
+                        std::vector<double> weights, std::vector<std::int32_t> weighted_features,
+                        bool skips) {
   struct Owner {
     std::optional<Program> program;
     std::vector<double> values;
@@ -63,6 +64,8 @@ FoldCall make_fold_call(FoldKind kind, double power, int left, int right,
     spec.term = &own->term;
     spec.traits.cost = 6 * (own->term.instruction_count + 1);
   }
+  spec.skips = skips;
+  spec.traits.shared_only |= skips && !spec.term;
   if (const Index count = std::ssize(own->values)) {
     const Index listed = std::ssize(own->features);
     require(spec.additive() && (listed == 0 || listed + 1 == count), "the weights do not fit");
@@ -75,14 +78,19 @@ FoldCall make_fold_call(FoldKind kind, double power, int left, int right,
 }
 
 Plan make_plan(std::vector<FoldCall> folds, std::vector<FoldCall> totals, Program program,
-               std::optional<Program> mirror, bool symmetric, bool lower_is_better) {
-  Plan plan{std::move(folds),  std::move(totals), std::move(program),
-            std::move(mirror), symmetric,         lower_is_better};
+               std::optional<Program> mirror, bool symmetric, bool lower_is_better,
+               std::vector<Moments> moments) {
+  Plan plan{std::move(folds), std::move(totals), std::move(program), std::move(mirror),
+            symmetric,        lower_is_better,   std::move(moments)};
   const int leaves = plan.fold_outputs() + 2 * plan.total_outputs();
   require(plan.program.leaves == leaves && (!plan.mirror || plan.mirror->leaves == leaves),
           "expected a leaf for each output");
   for (const auto& fold : plan.folds) {
     require(fold.squares < plan.total_outputs(), "a fold names a total that the plan lacks");
+  }
+  for (const auto& sums : plan.moments) {
+    const auto [lowest, highest] = std::ranges::minmax(sums.leaves);
+    require(lowest >= 0 && highest < plan.fold_outputs(), "moments must be outputs of folds");
   }
   return plan;
 }
@@ -175,6 +183,7 @@ void register_formula(py::module_ module) {
       .value("bounded_parts", FoldKind::bounded_parts)
       .value("fuzzy_parts", FoldKind::fuzzy_parts)
       .value("unequal", FoldKind::unequal)
+      .value("capped_gap", FoldKind::capped_gap)
       .value("canberra", FoldKind::canberra)
       .value("jensen_shannon", FoldKind::jensen_shannon)
       .value("traced", FoldKind::traced)
@@ -184,7 +193,10 @@ void register_formula(py::module_ module) {
       "kind"_a, "power"_a);
   py::class_<FoldCall>(module, "FoldCall")
       .def(py::init(&make_fold_call), py::kw_only(), "kind"_a, "power"_a, "left"_a, "right"_a,
-           "squares"_a, "term"_a, "weights"_a, "weighted_features"_a);
+           "squares"_a, "term"_a, "weights"_a, "weighted_features"_a, "skips"_a);
+  py::class_<Moments>(module, "Moments")
+      .def(py::init<std::array<int, 6>, int, int, int>(), py::kw_only(), "leaves"_a, "left"_a,
+           "right"_a, "weights"_a);
   py::class_<Instruction>(module, "Instruction")
       .def(py::init(&make_instruction), py::kw_only(), "op"_a, "target"_a, "arguments"_a,
            "parameters"_a);
@@ -195,7 +207,7 @@ void register_formula(py::module_ module) {
       .def("evaluate", evaluate<float>, "leaves"_a.noconvert(), "job"_a);
   py::class_<Plan>(module, "Plan")
       .def(py::init(&make_plan), py::kw_only(), "folds"_a, "totals"_a, "program"_a, "mirror"_a,
-           "symmetric"_a, "lower_is_better"_a)
+           "symmetric"_a, "lower_is_better"_a, "moments"_a)
       .def_readonly("symmetric", &Plan::symmetric);
   register_range_error(module);
 }

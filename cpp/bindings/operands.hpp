@@ -41,6 +41,15 @@ void require_match(const Plan& plan, const Operands<T>& x, const Operands<T>& y)
     const auto& operand = side.list.at(i);
     return std::pair(operand.index(), std::visit([](const auto& o) { return o.columns; }, operand));
   };
+  for (const auto& [leaves, left, right, weights] : plan.moments) {
+    require(shape(x, left) == shape(y, right) && (x.dense(left) || x.sparse()) &&
+                (weights < 0 || shape(x, weights) == shape(x, left)),
+            "operands differ in layout or width");
+    if (weights < 0 || !x.sparse()) continue;
+    const auto* starts = x.csr(left).starts;
+    require(std::equal(starts, starts + x.rows + 1, x.csr(weights).starts),
+            "expected a weight for each entry");
+  }
   for (const auto* calls : {&plan.folds, &plan.totals}) {
     for (const auto& [spec, left, right, squares, owner] : *calls) {
       require(shape(x, left) == shape(y, right) && shape(x, right) == shape(y, left) &&

@@ -47,6 +47,8 @@ class Evaluator {
   // The leaf has a value for each pair, readable up to a whole vector.
   void vary(int leaf, const T* values) { slots_[leaf] = {const_cast<T*>(values), 1}; }
 
+  T* values(int leaf) const { return slots_[leaf].data; }
+
   [[nodiscard]] Failure run(Index count, T* out) {
     return evaluate_(program_.instructions.data(), static_cast<int>(program_.instructions.size()),
                      slots_.data(), count, out);

@@ -1,6 +1,7 @@
 // A measure as the engine sees it: which folds to take, and a formula over them.
 #pragma once
 
+#include <array>
 #include <memory>
 #include <optional>
 #include <variant>
@@ -29,6 +30,13 @@ struct FoldCall {
   std::shared_ptr<const void> owner;
 };
 
+// The fold outputs that are n, Σx, Σy, Σx², Σy² and Σxy over shared features (see moments.hpp), and
+// the operands that hold the unshifted rows and, unless it is -1, each known cell's weight.
+struct Moments {
+  std::array<int, 6> leaves;
+  int left, right, weights;
+};
+
 // The program's leaves are the outputs of `folds` (left from x, right from y), then those of
 // `totals` on x, then those of `totals` on y.
 struct Plan {
@@ -37,6 +45,7 @@ struct Plan {
   // The score from y to x over the same leaves, where they suffice.
   std::optional<Program> mirror;
   bool symmetric, lower_is_better;
+  std::vector<Moments> moments;
 
   int fold_outputs() const { return outputs(folds); }
   int total_outputs() const { return outputs(totals); }

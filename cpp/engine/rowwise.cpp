@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "engine/evaluator.hpp"
+#include "engine/moments.hpp"
 #include "kernels/engine/sparse.hpp"
 
 namespace rs {
@@ -81,6 +82,9 @@ void score_paired_run(const Plan& plan, const Operands<T>& x, const Operands<T>&
   fold_rows(plan.folds, x, y, first, count, Order::fastest, leaves, 0, 0);
   fold_rows(plan.totals, x, x, first, count, Order::fastest, leaves, x_totals, 0);
   fold_rows(plan.totals, y, y, first, count, Order::fastest, leaves, y_totals, 0);
+  mend_moments(
+      plan, x, y, count, [&](int leaf) { return leaves[leaf]; },
+      [&](Index i) { return std::pair(first + i, first + i); });
   Evaluator<T> formula(plan.program, count);
   for (int leaf = 0; leaf < plan.program.leaves; ++leaf) formula.vary(leaf, leaves[leaf]);
   if (const Failure failure = formula.run(count, out + first); failure.position >= 0) {

@@ -7,6 +7,7 @@
 
 #include "engine/base.hpp"
 #include "engine/evaluator.hpp"
+#include "engine/moments.hpp"
 
 namespace rs {
 
@@ -63,6 +64,7 @@ class Scorer {
 
   void score(Index row, Index first, Index count, T* out) {
     for (int t = 0; t < totals_; ++t) vary_total(t, job_.base.totals[t] + first);
+    mend(count, [&](Index i) { return std::pair(row, first + i); });
     if (const Failure failure = run(row, count, out); failure.position >= 0) {
       throw OutOfRange{row, first + failure.position, failure};
     }
@@ -82,6 +84,7 @@ class Scorer {
       for (Index i = 0; i < count; ++i) scratch_[t][i] = job_.base.totals[t][columns[i]];
       vary_total(t, scratch_[t]);
     }
+    mend(count, [&](Index i) { return std::pair<Index, Index>(row, columns[i]); });
     if (const Failure failure = run(row, count, spare()); failure.position >= 0) {
       throw OutOfRange{row, columns[failure.position], failure};
     }
@@ -99,6 +102,12 @@ class Scorer {
 
  private:
   void vary_total(int t, const T* values) { formula_.vary(x_totals_ + totals_ + t, values); }
+
+  template <class Pair>
+  void mend(Index count, Pair pair) {
+    const auto leaf = [&](int output) { return formula_.values(output); };
+    mend_moments(job_.base.plan, job_.queries, job_.base.operands, count, leaf, pair);
+  }
 
   Failure run(Index row, Index count, T* out) {
     for (int t = 0; t < totals_; ++t) formula_.fix(x_totals_ + t, job_.totals[t][row]);

@@ -75,6 +75,7 @@ class _Neighbors(base.BaseEstimator):
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = True
+        tags.input_tags.allow_nan = getattr(self.measure, "_skips", False)
         return tags
 
     def __sklearn_is_fitted__(self) -> bool:
@@ -86,10 +87,13 @@ class _Neighbors(base.BaseEstimator):
     def _rows(self, X: Any, *, reset: bool) -> Rows:
         """scikit-learn checks bare matrices, in its own words. It would lose labels and masks."""
         is_matrix = is_sparse(X) or (type(X) is np.ndarray and (X.ndim != 1 or X.dtype != object))
-        if is_matrix and not getattr(self.measure, "_column_steps", ()):
-            return Rows(
-                validate_data(self, X, reset=reset, accept_sparse=("csr", "csc", "coo")), "X"
-            )
+        if is_matrix and not any(
+            getattr(self.measure, s, ()) for s in ("_column_steps", "_any_values")
+        ):
+            finite = "allow-nan" if getattr(self.measure, "_skips", False) else True
+            formats = "csr", "csc", "coo"
+            X = validate_data(self, X, reset=reset, accept_sparse=formats, ensure_all_finite=finite)
+            return Rows(X, "X")
         rows = Rows(X, "X", self._measure())
         if reset:
             for stale in ("n_features_in_", "feature_names_in_"):

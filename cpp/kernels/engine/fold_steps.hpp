@@ -27,6 +27,16 @@ RS_INLINE V accumulate(V sum, V v) {
 #endif
 }
 
+// The greater of the two, or `kept` if `tried` is NaN.
+template <class V>
+RS_INLINE V max_unless_nan(V tried, V kept) {
+#ifdef __aarch64__
+  return tried > kept ? tried : kept;
+#else
+  return max(tried, kept);
+#endif
+}
+
 struct SumFold {
   static constexpr int outputs = 1;
   // The height of the register tile.
@@ -145,6 +155,15 @@ struct RelativeGap : SumFold {
   }
 };
 
+// Σmin(|x - y|, 1).
+struct CappedGap : SumFold {
+  static constexpr int rows = 4, cost = 2;
+  template <class V>
+  RS_INLINE static void step(V* sums, V x, V y) {
+    sums[0] = accumulate(sums[0], min(constant<V>(1), abs(x - y)));
+  }
+};
+
 // The number of features that differ.
 struct Unequal : SumFold {
   static constexpr int rows = 4;
@@ -231,6 +250,26 @@ struct FuzzyParts : PartsFold {
   }
 };
 
+// Passes over the features at which either dense row holds NaN.
+template <class Fold>
+struct Skipping : Fold {
+  static constexpr int rows = lesser(Fold::rows, kRegisters == 32 ? 6 : 5);
+
+  template <class V>
+  RS_INLINE void step(V* sums, V x, V y) const {
+    if constexpr (std::is_same_v<Fold, AbsoluteGap> || std::is_same_v<Fold, SquaredGap> ||
+                  std::is_same_v<Fold, CappedGap>) {
+      // These sums only grow or turn NaN, so one instruction keeps the right one.
+      V next = sums[0];
+      Fold::step(&next, x, y);
+      sums[0] = max_unless_nan(next, sums[0]);
+    } else {
+      const auto known = (x == x) & (y == y);
+      Fold::step(sums, known ? x : V{}, known ? y : V{});
+    }
+  }
+};
+
 // An additive fold's step times a weight, which is a double or a vector.
 template <class Fold, class Weight>
 struct Scaled : Fold {
@@ -311,6 +350,8 @@ RS_INLINE void with_fold(FoldSpec spec, Use use) {
       return use(FuzzyParts{});
     case FoldKind::unequal:
       return use(Unequal{});
+    case FoldKind::capped_gap:
+      return use(CappedGap{});
     case FoldKind::canberra:
       return use(Canberra{});
     case FoldKind::jensen_shannon:
@@ -323,7 +364,13 @@ RS_INLINE void with_fold(FoldSpec spec, Use use) {
 
 template <bool Dense, class Use>
 RS_INLINE void with_weighted_fold(FoldSpec spec, Use use) {
-  with_fold(spec, [&](auto fold) { with_weights<Dense>(spec, fold, use); });
+  with_fold(spec, [&]<class Fold>(Fold fold) {
+    // A fold that is shared_only is given zeros in place of NaN.
+    if constexpr (Dense && !Fold::shared_only) {
+      if (spec.skips) return with_weights<Dense>(spec, Skipping<Fold>{fold}, use);
+    }
+    with_weights<Dense>(spec, fold, use);
+  });
 }
 
 }  // namespace rs::RS_ISA

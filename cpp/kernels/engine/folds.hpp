@@ -18,6 +18,7 @@ enum class FoldKind : std::uint8_t {
   bounded_parts,
   fuzzy_parts,
   unequal,
+  capped_gap,
   canberra,
   jensen_shannon,
   traced
@@ -68,6 +69,8 @@ struct FoldSpec {
   const TermProgram* term = nullptr;
   // Each feature's term is multiplied by its weight. Only for additive folds.
   const FeatureWeights* weights = nullptr;
+  // Features that either row does not know add nothing: NaN if dense, and absent if sparse.
+  bool skips = false;
 
   RS_INLINE int outputs() const { return traits.outputs; }
   RS_INLINE bool shared_only() const { return traits.shared_only; }

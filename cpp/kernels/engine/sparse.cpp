@@ -6,9 +6,9 @@
 namespace rs::RS_ISA {
 namespace {
 
-// Calls visit(feature, x, y) for each feature that either row has.
+// Calls visit(feature, x, y) for each feature that either row has, or that `both` have.
 template <class T, class Visit>
-RS_INLINE void for_each_feature(SparseRow<T> a, SparseRow<T> b, const Visit& visit) {
+RS_INLINE void for_each_feature(SparseRow<T> a, SparseRow<T> b, bool both, const Visit& visit) {
   Index i = 0, j = 0;
   if (a.indices == b.indices && a.size == b.size) {
     for (; i < a.size; ++i, ++j) visit(a.indices[i], a.values[i], b.values[i]);
@@ -16,18 +16,21 @@ RS_INLINE void for_each_feature(SparseRow<T> a, SparseRow<T> b, const Visit& vis
   while (i < a.size && j < b.size) {
     const bool in_a = a.indices[i] <= b.indices[j], in_b = b.indices[j] <= a.indices[i];
     // Adding 0 turns the -0 of a negative value into 0, which a traced term may divide by.
-    visit(lesser(a.indices[i], b.indices[j]), a.values[i] * in_a + 0, b.values[j] * in_b + 0);
+    if (!both || in_a == in_b) {
+      visit(lesser(a.indices[i], b.indices[j]), a.values[i] * in_a + 0, b.values[j] * in_b + 0);
+    }
     i += in_a;
     j += in_b;
   }
+  if (both) return;
   for (; i < a.size; ++i) visit(a.indices[i], a.values[i], T{});
   for (; j < b.size; ++j) visit(b.indices[j], T{}, b.values[j]);
 }
 
 template <class T, class Fold>
-RS_INLINE void merge_by(Fold fold, SparseRow<T> a, SparseRow<T> b, T* out) {
+RS_INLINE void merge_by(Fold fold, SparseRow<T> a, SparseRow<T> b, bool both, T* out) {
   T sums[Fold::outputs]{};
-  for_each_feature(a, b, [&](Index feature, T x, T y) __attribute__((always_inline)) {
+  for_each_feature(a, b, both, [&](Index feature, T x, T y) __attribute__((always_inline)) {
     at_feature(fold, feature).step(sums, x, y);
   });
   for (int o = 0; o < Fold::outputs; ++o) out[o] = sums[o];
@@ -36,13 +39,14 @@ RS_INLINE void merge_by(Fold fold, SparseRow<T> a, SparseRow<T> b, T* out) {
 // Apart, so that other folds do not set up its large stack frame.
 template <class T>
 [[gnu::noinline]] void merge_traced(FoldSpec spec, SparseRow<T> a, SparseRow<T> b, T* out) {
-  *out = TracedFold<T>(spec).listed([&](const auto& visit) { for_each_feature(a, b, visit); });
+  *out = TracedFold<T>(spec).listed(
+      [&](const auto& visit) { for_each_feature(a, b, spec.skips, visit); });
 }
 
 template <class T>
 void merge(FoldSpec spec, SparseRow<T> a, SparseRow<T> b, T* out) {
   if (spec.term) return merge_traced(spec, a, b, out);
-  const auto by = [&](auto fold) { merge_by(fold, a, b, out); };
+  const auto by = [&](auto fold) { merge_by(fold, a, b, spec.skips, out); };
   with_weighted_fold<false>(spec, by);
   if (spec.kind != FoldKind::norm || *out > kTinySum<T>) return;
   by(LargestGap{});
@@ -91,6 +95,21 @@ RS_INLINE void share(Fold fold, T x, SparseRow<T> rows, T* const* shared) {
   }
 }
 
+// For a fold that skips all but the shared features.
+template <class T, class Fold>
+RS_INLINE void share_known(Fold fold, T x, SparseRow<T> rows, T* const* shared) {
+  if constexpr (!Fold::shared_only && !std::is_same_v<Fold, Opaque>) {
+    for (Index i = 0; i < rows.size; ++i) {
+      T sums[Fold::outputs];
+      RS_UNROLL for (int o = 0; o < Fold::outputs; ++o) sums[o] = shared[o][rows.indices[i]];
+      fold.step(sums, x, rows.values ? rows.values[i] : T{1});
+      RS_UNROLL for (int o = 0; o < Fold::outputs; ++o) shared[o][rows.indices[i]] = sums[o];
+    }
+  } else {
+    share(fold, x, rows, shared);
+  }
+}
+
 template <class T>
 void scatter(FoldSpec spec, const Posting<T>* postings, const std::int32_t* features, Index count,
              T* const* shared) {
@@ -104,7 +123,9 @@ void scatter(FoldSpec spec, const Posting<T>* postings, const std::int32_t* feat
         __builtin_prefetch(ahead.indices + i);
         if (ahead.values) __builtin_prefetch(ahead.values + i);
       }
-      share(at_feature(fold, features[p]), postings[p].value, postings[p].rows, sums);
+      const auto own = at_feature(fold, features[p]);
+      const auto& [value, rows] = postings[p];
+      spec.skips ? share_known(own, value, rows, sums) : share(own, value, rows, sums);
     }
   };
   spec.term ? scatter_by(Opaque{}) : with_weighted_fold<false>(spec, scatter_by);

@@ -5,6 +5,8 @@
 `tables`   `as_frame` and `as_series` give any library's table or column as pandas's, types kept
 `labels`   the one rule by which labels match: `Labels`, `match_labels`, `unite_labels`
 `cells`    the one notion of a blank cell, and numbers that are written as text
+`values`   when two values are the same, and what number, date or duration each is (loads pandas)
+`scales`   how Gower's measure reads a column (loads pandas)
 `sparse`   SciPy's matrices, checked, and in the form that compiled calls take
 `scalars`  single options
 `errors`   exceptions that carry the argument and the position that they are about

@@ -8,8 +8,7 @@ import numpy as np
 import pandas as pd
 
 from .._inputs import as_frame, is_blank, plain, plain_column
-from ._catalogue import Catalogue, checked_table
-from ._values import (
+from .._inputs.values import (
     DATE,
     EXACT_INTEGERS,
     NARROW_FLOATS,
@@ -20,6 +19,7 @@ from ._values import (
     kind_of,
     stored_type,
 )
+from ._catalogue import Catalogue, checked_table
 
 
 def extended(catalogue: Catalogue, cases: Any) -> Catalogue:

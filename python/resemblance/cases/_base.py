@@ -10,13 +10,13 @@ import pandas as pd
 
 from .. import _core
 from .._inputs import Integer, as_frame, is_blank, one_of, real_number, whole_number
+from .._inputs.values import NUMBER, as_real, kind_of
 from .._jobs import Job, part_of, running
 from .._machine import require_memory
 from ._adding import extended
 from ._catalogue import Catalogue, checked_table
 from ._criteria import Criterion, as_criterion
 from ._retrieval import Retrieval
-from ._values import NUMBER, as_real, kind_of
 
 # A rule may hold a number per case, so only so many queries are compiled at a time.
 _QUERIES_PER_PASS = 64

@@ -9,13 +9,14 @@ from typing import Any
 import pandas as pd
 
 from .._core.cases import Rule
-from .._inputs import Array, Labels, misreading, number_in, plain_column
+from .._inputs import Array, Labels, misreading, plain_column
+from .._inputs.scales import Scale, scale_of
+from .._inputs.values import NUMBER, as_number, kind_of
 from ._categories import Categories, SeveralValuesError
 from ._criteria import Criterion, as_criterion, equal, has, near
-from ._quantities import Quantities, as_quantities
+from ._quantities import as_quantities
 from ._rules import Column, axis_rule, listed_rule, ordered_rule, tags_rule
 from ._tags import Tags
-from ._values import DATE, NUMBER, as_number, kind_of
 
 
 def checked_table(table: pd.DataFrame) -> pd.DataFrame:
@@ -46,6 +47,7 @@ class Catalogue:
         } | (orders or {})
         self._index = table.index
         self._encoded: dict[Any, Column] = {}
+        self._scales: dict[tuple[Any, bool], Scale] = {}
         self._tags: dict[tuple[Any, str | None], Tags] = {}
         # The column, criterion and rule that each spelling of a name had in its latest query.
         self._latest: dict[Any, tuple[Any, Any, Rule]] = {}
@@ -135,26 +137,22 @@ class Catalogue:
         if name in self.orders:
             order = self.orders[name]
             return near(value, scale=max(len(order) - 1, 1), order=order) if order else equal(value)
-        column = self.column(name)
-        if isinstance(column, Categories):
-            # Digits kept as text are labels, such as postcodes; other text may be dates.
-            kind = kind_of(value) or DATE
-            is_digits = isinstance(value, str) and number_in(value) is not None
-            if is_digits or math.isnan(as_number(value, kind)) or column.misfit(kind) is not None:
-                return equal(value)
-            column = column.quantities(kind)
-        return _near_within_range(value, column)
-
-
-def _near_within_range(value: Any, column: Quantities) -> Criterion:
-    spread: Any = column.spread()
-    if not 0 < spread < math.inf or math.isinf(as_number(value, NUMBER)):
-        return equal(value)
-    if column.kind != NUMBER:
-        # pandas's durations end at 292 years, and Python's have no nanoseconds.
-        fits = spread < 2**63
-        spread = pd.Timedelta(spread) if fits else datetime.timedelta(microseconds=spread // 1000)
-    return near(value, scale=spread)
+        is_number = kind_of(value) == NUMBER
+        if (name, is_number) not in self._scales:
+            self._scales[name, is_number] = scale_of(self.table[name], digits_are_numbers=is_number)
+        scale = self._scales[name, is_number]
+        spread: Any = scale.spread
+        if not (scale.kind and 0 < spread < math.inf) or math.isinf(as_number(value, NUMBER)):
+            return equal(value)
+        if isinstance(self.column(name), Categories) and math.isnan(as_number(value, scale.kind)):
+            return equal(value)
+        if scale.kind != NUMBER:
+            # pandas's durations end at 292 years, and Python's have no nanoseconds.
+            fits = spread < 2**63
+            spread = (
+                pd.Timedelta(spread) if fits else datetime.timedelta(microseconds=spread // 1000)
+            )
+        return near(value, scale=spread)
 
 
 def entries_of(given: Any, asker: str) -> Any:

@@ -9,9 +9,7 @@ import numpy as np
 import pandas as pd
 
 from .._inputs import Array, is_blank, number_in, plain
-from ._encoding import in_coarsest_unit, packed_codes
-from ._quantities import Quantities
-from ._values import (
+from .._inputs.values import (
     DATE,
     DURATION,
     NARROW_FLOATS,
@@ -24,6 +22,8 @@ from ._values import (
     kind_of,
     rounding_to,
 )
+from ._encoding import in_coarsest_unit, packed_codes
+from ._quantities import Quantities
 
 _CONVERSIONS = {
     NUMBER: "convert the column first, as with read_csv's thousands=, decimal= and na_values=",

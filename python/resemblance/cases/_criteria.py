@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from .._inputs import as_frame, from_arrow, is_blank, plain, read_array, real_number, row_labels
-from ._values import DURATION, NUMBER, as_number, as_real, key_of, kind_of
+from .._inputs.values import DURATION, NUMBER, as_number, as_real, key_of, kind_of
 
 
 @dataclass(frozen=True, slots=True, repr=False)

@@ -9,8 +9,7 @@ import numpy as np
 import pandas as pd
 
 from .._inputs import Array, plain
-from ._encoding import extremes, in_coarsest_unit, narrowest, remainders, without_decimals
-from ._values import (
+from .._inputs.values import (
     DATE,
     DURATION,
     EXACT_INTEGERS,
@@ -22,6 +21,7 @@ from ._values import (
     rounding_to,
     stored_type,
 )
+from ._encoding import extremes, in_coarsest_unit, narrowest, remainders, without_decimals
 
 
 class Quantities:
@@ -65,7 +65,6 @@ class Quantities:
             with np.errstate(over="ignore"):
                 singles = places.astype(np.float32)
             self.cells = singles if np.all((singles == places) | blank) else places
-        self._spread: float | None = None
 
     def places(self) -> Array:
         """Each case's place, or NaN."""
@@ -80,15 +79,6 @@ class Quantities:
         rests = 0 if self.remainders is None else self.remainders
         with np.errstate(invalid="ignore"):
             return (self.places() - float(place)) + (rests - rest)
-
-    def spread(self) -> float:
-        """The range of the finite values, as `as_number` counts it."""
-        if self._spread is None:
-            places = self.places() if self.remainders is None else self.distances_from(self.least)
-            least, most = extremes(places[np.isfinite(places)])
-            span = max(most - least, 0)
-            self._spread = span / self.power if self.kind == NUMBER else int(span) * self.tick
-        return self._spread
 
     def locate(self, value: Any) -> list[float]:
         """The places of a query's value, ascending. Only a narrow float can have several."""

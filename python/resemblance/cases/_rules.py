@@ -8,11 +8,19 @@ import numpy as np
 
 from .._core.cases import Fall, Rule
 from .._inputs import Array, plain
+from .._inputs.values import (
+    DATE,
+    DURATION,
+    NUMBER,
+    as_number,
+    how_to_write,
+    is_ambiguous_date,
+    key_of,
+)
 from ._categories import Categories
 from ._criteria import Criterion
 from ._quantities import Quantities
 from ._tags import Tags
-from ._values import DATE, DURATION, NUMBER, as_number, how_to_write, is_ambiguous_date, key_of
 
 Column = Quantities | Categories
 

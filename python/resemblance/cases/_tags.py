@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 
 from .._inputs import Array, is_blank, plain_column
+from .._inputs.values import key_of
 from ._categories import Categories, SeveralValuesError
 from ._encoding import packed_codes
-from ._values import key_of
 
 _CELLS_BETWEEN_INTERRUPTS = 50_000
 _USUAL_SEPARATOR = re.compile(r"[|,;]")

@@ -24,6 +24,9 @@ each kind of input and kept on the measure, so a warm call only walks down the l
   float32. If its checks find otherwise, the call is made once more with the careful setup.
 - A formula that leaves its range, and memory that runs out, become errors that say what to do.
 
+With `skip_missing`, steps keep the rows' gaps (`missing`) and sums become a pair's own (`_shared`).
+For `gower` and `hamming`, the reader turns text and dates into numbers (`mixed`).
+
 An `Index` is a copy of its `Rows` and the bases that were packed from them. Small NumPy arrays
 first try the short route (cpp/bindings/short_route.cpp), a single compiled call that gives None
 for anything unusual. Every other input takes the path above.

@@ -11,13 +11,15 @@ from . import _search
 from ._plan import Plan
 from ._setup import Setup, remember
 from .formula import Node, steps_in
+from .missing import Skip
+from .mixed import AnyValues
 from .rows import FLOAT32, Rows
 from .steps import Select, Weigh
 from .transforms import Difference, Project
 
 KINDS = ("similarity", "dissimilarity", "distance", "correlation", "score")
 _BY_COLUMN = (Select, Weigh, Difference, Project)
-_CACHES = ("_column_steps", "_plans", "_routes", "_setups")
+_CACHES = ("_any_values", "_column_steps", "_skips", "_plans", "_routes", "_setups")
 _WIDEST_SHORT_ROUTE = 1 << 20
 
 
@@ -29,6 +31,8 @@ class BareMeasure:
         self.kind = kind
         # With a step that picks or weighs columns, a plan depends on the columns' labels.
         self._column_steps = [s for s in steps_in(expression) if isinstance(s, _BY_COLUMN)]
+        self._any_values = [s for s in steps_in(expression) if isinstance(s, AnyValues)]
+        self._skips = any(isinstance(s, Skip) for s in steps_in(expression))
         self._plans: dict[Hashable, Plan] = {}
         self._setups: dict[Hashable, Setup] = {}
         self._routes: dict[Hashable, ShortRoute | None] = {}

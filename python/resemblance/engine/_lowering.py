@@ -10,9 +10,11 @@ from operator import add
 from typing import NamedTuple
 
 from .._core.formula import FoldKind
+from ._shared import SharedSums, counted
 from ._views import Names, ResolvedView, TermWeights, Weights
 from .folds import Fold, fold_of
 from .formula import Node, Row, View, clamp, constant, rewrite, variable, walk, where
+from .missing import Shift, both_known, has_gaps, skips
 from .steps import COMPLEMENT, Map, Reflect, Require, Take
 from .terms import TracedFold, exchanged
 
@@ -69,6 +71,8 @@ def _leaf(
     if (a.side, b.side) == ("y", "x"):
         a, b, output = b, a, backward_output
         term = exchanged(term) if term and not fold.symmetric else term
+    if term and has_gaps(a.view):
+        term = where(both_known(), term, 0)
     call = Call(fold.kernel, power, Operand(a.view, packed), Operand(b.view, packed), weights, term)
     return Node("fold", params=Leaf(a.side if a.side == b.side else "pair", call, output, fold))
 
@@ -119,6 +123,8 @@ def _as_norm(node: Node) -> Node:
     if base.op != "fold":
         return node
     leaf = leaf_of(base)
+    if has_gaps(leaf.call.left.view):
+        return node
     if leaf.call.kernel != FoldKind.gap or exponent != 1 / leaf.call.power:
         return node
     norm = leaf._replace(call=leaf.call._replace(kernel=FoldKind.norm))
@@ -146,6 +152,7 @@ class Lowering:
         self.counts_only = True
         self.needs_doubles = False
         self._layout, self._width, self._names = layout, width, names
+        self.shared = SharedSums(self._count, self._weighed)
         self._views: dict[View, ResolvedView] = {}
         self._of_gaps: set[FoldKind] = set()
 
@@ -163,12 +170,20 @@ class Lowering:
 
     def _lower(self, node: Node) -> Node:
         if node.op == "width":
-            return self._whole(self._resolved(*node.params))
+            columns = self._resolved(counted(*node.params))
+            if skips(columns.steps):
+                self.counts_only = False
+                return self.shared.width(columns)
+            return self._whole(columns)
         if node.op != "sum":
             return _as_norm(node)
         kind, power, left, right = node.params
         columns = self._resolved(right)
         a, b = (Row(row.side, self._resolved(row).steps) for row in (left, right))
+        if skips(columns.steps):
+            self.counts_only = False
+            self.needs_doubles |= fold_of(kind).needs_doubles or Shift() in columns.steps
+            return self.shared.sum(kind, power, a, b, columns)
         if self._layout == "bits" and not columns.weights:
             p, q = _as_bits(a), _as_bits(b)
             if p and q:
@@ -251,13 +266,19 @@ class Lowering:
             if kind == "surplus":
                 size, common = (self._of_numbers("minimum", 0, a, row, columns) for row in (a, b))
                 return clamp(size - common, 0, math.inf)
+        return self._weighed(kind, power, a, b, columns)
+
+    def _weighed(
+        self, kind: str | Fold, power: float, a: Row, b: Row, columns: ResolvedView
+    ) -> Node:
+        fold, weights = fold_of(kind), columns.weights
         if not weights:
             return _leaf(kind, a, b, power)
         degree = power if fold.degree is None else fold.degree
         # Scaled rows cost the kernel nothing, but their rounding would blur a gap. A sum that comes
         # from the same kernel as gaps is weighed as they are, so that one run still gives both.
-        has_gaps = fold.of_gaps or not self._of_gaps.isdisjoint(fold.also_from)
-        if degree and not (has_gaps and weights.as_step(degree).rounds):
+        is_of_gaps = fold.of_gaps or not self._of_gaps.isdisjoint(fold.also_from)
+        if degree and not (is_of_gaps and weights.as_step(degree).rounds):
             return _leaf(kind, _weighted(a, weights, degree), _weighted(b, weights, degree), power)
         if weights.are_extreme and degree:
             scaling, weights = weights.split(degree)

@@ -25,6 +25,7 @@ from .._machine import require_memory
 from ._bits import BINARY_REASON
 from ._plan import Plan
 from .formula import View
+from .missing import Skip, has_gaps, skips
 from .rows import FLOAT32, Rows
 from .steps import Require, Rescale, Step, Take
 from .transforms import Project
@@ -115,6 +116,10 @@ class Recipe:
         """The rows after `view`, of the input's own type until a step needs floats."""
         if view:
             before, step = view[:-1], view[-1]
+            if skips(view):
+                is_first = isinstance(step, Take | Skip)
+                source = self._values(before) if is_first else self._floats(before)
+                return self._add(("values", view), partial(_transformed, step), source)
             if self._is_sparse(before) and not step.keeps_zeros:
                 raise ValueError(
                     "this measure transforms rows in a way that would fill in the zeros of sparse "
@@ -124,6 +129,8 @@ class Recipe:
             return self._add(("values", view), partial(_transformed, step), source)
         if self._plan.layout == "sparse" and self._layout != "sparse":
             return self._add("sparse", _as_sparse, 0)
+        if self._layout == "sparse" and self._plan.layout == "dense" and self._plan.skips:
+            return self._add("dense", _as_dense, 0)
         return self._add("unpacked", _unpacked, 0) if self._layout == "bits" else 0
 
     def _floats(self, view: View) -> int:
@@ -144,6 +151,7 @@ class _Check:
     ) -> None:
         self._view, self._working, self._is_careful = view, working, is_careful
         self._rules = [*rules, _FINITE]
+        self._has_gaps = has_gaps(view)
         self._lowest = max((lowest for lowest, _ in peaks), default=0.0)
         self._highest = min((highest for _, highest in peaks), default=math.inf)
         self._limits = Limits(
@@ -163,6 +171,13 @@ class _Check:
                 entries = np.ascontiguousarray(entries, self._working)
             values = entries if is_dense else with_values(values, entries)
         limits = self._limits
+        if self._has_gaps and is_dense:
+            ends = [f.reduce(entries, axis=1, initial=np.nan) for f in (np.fmin, np.fmax)]
+            if limits.admit(self._filled(np.stack(ends, axis=1)), job):
+                return values
+            if (mended := self._without_noise(filled := self._filled(values))) is None:
+                self._explain(filled, rows)
+            return self.floats(np.where(np.isnan(values), values, mended), rows, job)
         if (
             limits.admit(entries, job)
             if is_dense
@@ -173,7 +188,11 @@ class _Check:
             self._explain(values, rows)
         if is_dense:
             return self.floats(mended, rows, job)
-        return self.floats(canonical_csr(with_values(values, mended), rows.name), rows, job)
+        values = with_values(values, mended)
+        # Where cells are skipped, a stored 0 is a known one.
+        return self.floats(
+            values if skips(self._view) else canonical_csr(values, rows.name), rows, job
+        )
 
     def _without_noise(self, entries: Array) -> Array | None:
         """The entries put back in range, if only rounding has pushed some out."""
@@ -184,6 +203,11 @@ class _Check:
             moved = abs(mended - entries).max(initial=0)
         noise = rounding_noise(entries.dtype) * min(abs(mended).max(initial=0), 1)
         return mended if 0 < moved <= noise else None
+
+    def _filled(self, values: Array) -> Array:
+        """With a value that breaks no rule in each gap."""
+        least, greatest = max(r.least for r in self._rules), min(r.greatest for r in self._rules)
+        return np.where(np.isnan(values), min(max(0, least), greatest), values)
 
     def _explain(self, values: Any, rows: Rows) -> NoReturn:
         entries = _entries(values)
@@ -228,6 +252,12 @@ def _as_sparse(_: Array, rows: Rows, job: Job) -> Any:
     return rows.as_sparse()
 
 
+def _as_dense(matrix: Any, rows: Rows, job: Job) -> Array:
+    remedy = "if absent entries are unknown, pass missing_values=0, which keeps the rows sparse"
+    require_memory(32 * rows.count * rows.width, f"{rows.name} with its known zeros", remedy)
+    return matrix.toarray()
+
+
 def _unpacked(packed: Array, rows: Rows, job: Job) -> Array:
     remedy = "pass sparse rows instead"
     require_memory(8 * rows.count * rows.width, f"unpacking {rows.name} for this measure", remedy)
@@ -258,6 +288,8 @@ def _transformed(step: Step, values: Any, rows: Rows, job: Job) -> Any:
 
 
 def _require_binary(view: View, values: Any, rows: Rows, job: Job) -> None:
+    if has_gaps(view) and isinstance(values, np.ndarray):
+        values = np.where(np.isnan(values), 0, values)
     entries = _entries(values)
     if (bad := (entries != 0) != entries).any():
         _refuse(rows, view, values, bad, _KEYED_BINARY_REASON if rows.keys else BINARY_REASON)
@@ -269,12 +301,14 @@ def _refuse(rows: Rows, view: View, values: Any, bad: Array, why: str) -> NoRetu
     entry = int(np.argmax(bad))
     if not (finite := np.isfinite(entries)).all():
         entry, why = int(np.argmin(finite)), f"{_FINITE.why}; fill or drop it"
+        if np.isnan(entries[entry]) and _only_takes(view):
+            why += ", or use the measure's .skip_missing()"
     if isinstance(values, np.ndarray):
         row, column = divmod(entry, values.shape[1])
     else:
         row, column = int(np.searchsorted(values.indptr, entry, "right")) - 1, values.indices[entry]
     at = (row,) if _projects(view) else (row, _taken(view, column))
     cell = place(rows.name, at, (rows.index, rows.column_names))
-    is_changed = not all(isinstance(step, Take) or step.optional for step in view)
+    is_changed = not all(isinstance(step, Take | Skip) or step.optional for step in view)
     verb = "is transformed to" if is_changed else "is"
     raise InputValueError(cell, f" {verb} {plain(entries[entry])!r}, but {why}")

@@ -12,6 +12,7 @@ from ._fractions import RoundedOnce
 from ._lowering import Call, Leaf, Lowering, Operand, leaf_of
 from ._views import Names
 from .formula import Node, swapped, walk
+from .missing import has_gaps, skips
 from .program import compile_program, program_of_variables
 from .steps import Precentre, Require, Take
 from .transforms import Project
@@ -125,13 +126,17 @@ class Plan:
             call: call._replace(kernel=FoldKind.dot)
             for call in self._folds.values()
             if call.kernel == FoldKind.vector_parts and call.left == call.right
+            if not has_gaps(call.left.view)
             if forgiving and layout != "sparse" and not call.weights.values
         }
         self._totals |= {dot: self._totals.get(dot, dot) for dot in self._squares.values()}
 
         calls = [*self._folds.values(), *self._totals.values()]
         operands = (operand for call in calls for operand in (call.left, call.right))
-        self.operands: list[Operand] = list(dict.fromkeys(operands))
+        self._moments = [m for m in lower.shared.moments if self._leaves.keys() >= set(m.leaves)]
+        unshifted = (Operand(v) for m in self._moments for v in (m.x, m.y, m.weights) if v)
+        self.operands: list[Operand] = list(dict.fromkeys([*operands, *unshifted]))
+        self.skips = any(skips(operand.view) for operand in self.operands)
         self.checks = list(lower.checks)
         self.counts_only = lower.counts_only
 
@@ -209,6 +214,7 @@ class Plan:
                     term=program_of_variables(call.term, 2) if call.term else None,
                     weights=call.weights.values,
                     weighted_features=call.weights.features,
+                    skips=has_gaps(call.left.view),
                 )
                 for call in dict.fromkeys(calls.values())
             ]
@@ -220,6 +226,15 @@ class Plan:
             mirror=program(self._mirror) if self._mirror else None,
             symmetric=self._symmetric,
             lower_is_better=self._lower_is_better,
+            moments=[
+                compiled.Moments(
+                    leaves=[slots[leaf] for leaf in sums.leaves],
+                    left=numbers[Operand(sums.x)],
+                    right=numbers[Operand(sums.y)],
+                    weights=numbers[Operand(sums.weights)] if sums.weights else -1,
+                )
+                for sums in self._moments
+            ],
         )
 
     @cached_property

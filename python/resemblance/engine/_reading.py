@@ -2,8 +2,12 @@
 
 from __future__ import annotations
 
+import re
+from collections import Counter
 from collections.abc import Mapping, Sequence, Set, ValuesView
+from functools import partial, reduce
 from itertools import repeat
+from operator import add
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 import numpy as np
@@ -26,13 +30,17 @@ from .._inputs import (
 )
 from .._inputs.tokens import holds_tokens, is_text_list, read_tokens
 from ._bits import Bits, labelled_rows
+from ._plan import Plan
 from ._rdkit import is_rdkit, read_rdkit
+from .mixed import AnyValues, parts_on_numbers, read_mixed
 
 if TYPE_CHECKING:
     from ._bare import BareMeasure
 
 # What an argument is: a table, a single row, or either.
 Expected: TypeAlias = Literal["table", "row", "either"]
+_IS_ABOUT_TEXT = re.compile(r"must hold numbers$|real numbers, not (?!complex)")
+_MIXED_REMEDY = "; for columns of text or dates, use measures.gower(table)"
 _DICT_REMEDY = ", or pandas.DataFrame({0}) if it holds columns, or pandas.Series({0}) if rows"
 
 
@@ -40,8 +48,23 @@ def read_rows(
     given: Any, name: str, measure: BareMeasure | None, expected: Expected
 ) -> tuple[Any, Any, Any]:
     """An array, a sparse matrix, `Bits` or `KeyedRows`; and the labels of rows and of columns."""
+    if (steps := getattr(measure, "_any_values", None)) and _is_mixed(given, steps):
+        return read_mixed(
+            given, name, steps, expected != "table", partial(_read_as_numbers, measure)
+        )
     if is_sparse(given):
         return given, None, None
+    try:
+        return _read(given, name, measure, expected)
+    except InputTypeError as error:
+        if measure is not None and _IS_ABOUT_TEXT.search(str(error)):
+            raise InputTypeError(*error.parts, _MIXED_REMEDY) from None
+        raise
+
+
+def _read(
+    given: Any, name: str, measure: BareMeasure | None, expected: Expected
+) -> tuple[Any, Any, Any]:
     reads_every_column = not getattr(measure, "_column_steps", None)
     if type(given) is list and reads_every_column and _starts_as_matrix(given):
         return read_array(given, name).values, None, None
@@ -71,6 +94,31 @@ def read_rows(
                 "text, as .str.split() does, or for one row of tokens pass a set",
             )
     return _dense(given, name, measure)
+
+
+def _is_mixed(given: Any, steps: list[AnyValues]) -> bool:
+    """Whether a measure of any values has to read these rows column by column."""
+    if any(step.scales for step in steps):
+        return True
+    if (frame := as_frame(given, "the table")) is not None:
+        return any(dtype.kind not in "biuf" for dtype in frame.dtypes)
+    if not (isinstance(given, list | tuple | np.ndarray | Mapping) or as_series(given) is not None):
+        return False
+    cells = _cells(given)[0]
+    if any(issubclass(kind, Set) or is_rdkit(kind) for kind in set(map(type, cells))):
+        return False
+    if isinstance(given, Mapping) or any(isinstance(cell, Mapping) for cell in cells):
+        return not any(isinstance(row, Counter) for row in (given, *cells))
+    return read_array(given, "the table", text=True).values.dtype.kind not in "biuf"
+
+
+def _read_as_numbers(measure: Any, width: int, columns: Any) -> set[int]:
+    """The columns that the measure reads in parts that take numbers only."""
+    if not (parts := parts_on_numbers(measure.expression)):
+        return set()
+    names = None if columns is None else tuple(columns)
+    read = Plan(reduce(add, parts), False, "dense", width, names).columns
+    return set(range(width) if read is None else read)
 
 
 def _starts_as_matrix(rows: list[Any]) -> bool:

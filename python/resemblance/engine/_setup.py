@@ -11,6 +11,7 @@ from .._core import engine as compiled
 from ._operands import Recipe
 from ._plan import Plan
 from .formula import Node, Row, needs_width, walk
+from .missing import needs_dense_rows
 from .names import refuse_as_measure
 from .rows import FLOAT32, FLOAT64, MOST_ROWS_OR_FEATURES, Rows
 from .transforms import Project
@@ -85,14 +86,17 @@ def _new(measure: BareMeasure, x: Rows, y: Rows, dtype: Any) -> Setup:
     # Keys stand for the features that occur, and a plan for labels knows of no others.
     is_open = y.keys and (y.n_features is None or y.labels is not None)
     if is_open and needs_width(measure.expression):
+        hint = ", and skip what they lack with missing_values=0" * measure._skips
         raise ValueError(
             f"{getattr(measure, 'name', 'the measure')} needs the number of features, which "
             f"{y.name} does not give; pass a table with a column for each feature, or use a "
-            "measure that ignores what both rows lack, such as jaccard or cosine"
+            f"measure that ignores what both rows lack, such as jaccard or cosine{hint}"
         )
     layouts = x.layout, y.layout
     layout = y.layout if x.layout == y.layout else "sparse" if "sparse" in layouts else "dense"
     if layout == "sparse" and _is_projected(measure.expression):
+        layout = "dense"
+    if measure._skips and (layout == "bits" or needs_dense_rows(measure.expression)):
         layout = "dense"
     width = y.n_features if y.labels is None else len(y.labels)
     width = MOST_ROWS_OR_FEATURES if width is None else width

@@ -10,6 +10,8 @@ import numpy as np
 
 from .._inputs import Array, Labels, match_labels
 from .formula import View
+from .missing import skipping_first
+from .mixed import AnyValues
 from .steps import (
     COMPLEMENT,
     Precentre,
@@ -118,8 +120,9 @@ class ResolvedView:
         self._names, self._sparse = names, sparse
         # Checks from this one on were made of the columns as they are now.
         self._first_open_check = 0
-        for step in view:
-            self._add(step)
+        for step in skipping_first(view):
+            if not isinstance(step, AnyValues):
+                self._add(step)
         # Columns of no weight are left unread, unless listing the others would outgrow the rows.
         weights, listable = self.weights, not sparse or self.width <= 2**16
         if weights and listable and not weights.values[:-1].all():

@@ -106,6 +106,13 @@ FOLDS = {
         kernel=FoldKind.unequal,
         degree=0,
     ),
+    "capped_gap": Fold(
+        term=lambda x, y, power: min(abs(x - y), 1),
+        text="min(|{x} - {y}|, 1)",
+        own_text="0",
+        kernel=FoldKind.capped_gap,
+        degree=0,
+    ),
     "canberra": Fold(
         term=lambda x, y, power: abs(x - y) / (abs(x) + abs(y) or 1),
         text="(|{x} - {y}| / (|{x}| + |{y}|))",

@@ -56,7 +56,7 @@ class Node:
         if op == "sum" and fold_of(params[0]).symmetric:
             return params[:2], frozenset(params[2:])
         if op == "width":
-            return params[0].view
+            return params[0].view, params[1:]
         return args, params
 
     def __hash__(self) -> int:
@@ -130,6 +130,16 @@ def variable(number: int) -> Node:
 
 def width(row: Row) -> Node:
     return Node("width", params=(row,))
+
+
+def full_width(row: Row) -> Node:
+    """The `width` of all features, whether they are known or not."""
+    return Node("width", params=(row, "full"))
+
+
+def unweighted_width(row: Row) -> Node:
+    """The number of features whose weight is not 0."""
+    return Node("width", params=(row, "unweighted"))
 
 
 def fold(kind: str | Fold, left: Row, right: Row, power: float = 0) -> Node:
@@ -217,7 +227,12 @@ def needs_width(root: Node) -> bool:
             values.append(value)
         return any(map(math.isnan, values)) or fold_of(kind).term(values[0], values[1], power) != 0
 
+    def drops_absent(params: tuple[Any, ...]) -> bool:
+        steps = (step for row in params if type(row) is Row for step in row.view)
+        return "full" not in params and any(step.drops_absent for step in steps)
+
     return any(
-        node.op == "width" or (node.op == "sum" and counts_absences(*node.params))
+        (node.op == "width" or counts_absences(*node.params)) and not drops_absent(node.params)
         for node in walk(root)
+        if node.op in ("width", "sum")
     )

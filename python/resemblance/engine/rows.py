@@ -61,7 +61,9 @@ class Rows:
         elif kind is Rows:
             vars(self).update(vars(given), name=name)
             return
-        elif not (kind is np.ndarray and given.dtype in _PLAIN_TYPES and given.flags.aligned):
+        elif getattr(measure, "_any_values", None) or not (
+            kind is np.ndarray and given.dtype in _PLAIN_TYPES and given.flags.aligned
+        ):
             given, index, columns = read_rows(given, name, measure, expected)
         self.index: Any = index
         self.columns: Any = columns

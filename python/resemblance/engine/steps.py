@@ -53,10 +53,17 @@ class Step:
     elementwise: ClassVar[bool] = False
     # Only guards against rounding or overflow: the formula is right without it.
     optional: ClassVar[bool] = False
+    # Treats each value alone, though not every column alike.
+    cellwise: ClassVar[bool] = False
 
     def of_absent(self, value: float) -> float:
         """What becomes of a feature that holds `value`; NaN if that depends on the others."""
         return value
+
+    @property
+    def drops_absent(self) -> bool:
+        """Whether features that a row lacks take no part in the score."""
+        return False
 
     @property
     def keeps_zeros(self) -> bool:

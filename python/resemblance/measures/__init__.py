@@ -12,6 +12,7 @@ from ._custom import (
     from_vector_sums,
 )
 from ._fit import fit_asm
+from ._gower import gower, n_features
 from ._measure import Measure
 from ._negations import Negation, generated_negation, one_minus, opposite, reversed_scale
 from ._numeric import (
@@ -97,6 +98,7 @@ __all__ = [
     "fuzzy_dice",
     "fuzzy_jaccard",
     "generated_negation",
+    "gower",
     "greatest_similarity",
     "hamming",
     "hellinger",
@@ -109,6 +111,7 @@ __all__ = [
     "manhattan",
     "minkowski",
     "morisita_horn",
+    "n_features",
     "negative_matching",
     "nestedness",
     "nonnegative_cosine",

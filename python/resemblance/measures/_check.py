@@ -210,6 +210,16 @@ class Report(Mapping[str, Verdict]):
         relation = self._keys if tnorm == "min" else self._similarities()
         scored = np.flatnonzero(~np.isnan(np.diagonal(relation)))
         part = relation[np.ix_(scored, scored)]
+        if (undefined := np.isnan(part)).any():
+            # An undefined pair neither links two rows nor needs a link.
+            links = np.where(undefined, np.nanmin(part) if tnorm == "min" else 0, part)
+            chains = relations.compose(links, links, tnorm=tnorm, threads=self._threads)
+            ends = _unless(chains > part + (tnorm != "min") * _ROUNDING).counterexample
+            if ends is None:
+                return Verdict(True)
+            join = {"min": np.minimum, "product": np.multiply, "lukasiewicz": np.add}[tnorm]
+            middle = int(np.argmax(join(links[ends[0]], links[:, ends[1]])))
+            return Verdict(False, tuple(scored[[ends[0], middle, ends[1]]].tolist()))
         triple = relations.intransitive_triple(part, tnorm=tnorm, threads=self._threads)
         return (
             Verdict(True) if triple is None else Verdict(False, tuple(scored[[*triple]].tolist()))

@@ -8,7 +8,17 @@ from typing import Any
 
 import numpy as np
 
-from .._inputs import Real, as_series, one_of, plain, real_number, row_labels
+from .._inputs import (
+    Integer,
+    Real,
+    as_series,
+    is_blank,
+    one_of,
+    plain,
+    real_number,
+    row_labels,
+    whole_number,
+)
 from ..engine import BareMeasure, steps
 from ..engine import formula as f
 from ..engine.formula import Node
@@ -16,6 +26,7 @@ from ..engine.transforms import Difference, Project, Rank
 from . import _laws
 from ._combining import HOWS, combined, require_meaning
 from ._matrices import read_matrix
+from ._missing import over_shared
 from ._negations import Negation, opposite
 from ._printing import formula_text
 from ._proofs import never_falls
@@ -336,6 +347,41 @@ class Measure(BareMeasure):
     def _on_linear(self, call: str, step: steps.Step) -> Measure:
         odd = self.negation == opposite and self._laws.get("cosymmetric")
         return self._on_rows(call, (step,), ["cosymmetric"] if odd else [])
+
+    def skip_missing(self, min_shared: Integer = 1, missing_values: Real = np.nan) -> Measure:
+        """The measure over the features that both rows know, as if there were no others.
+
+        A distance that is a plain sum, such as `euclidean`, is scaled before any root by features
+        over shared features, or rows with many gaps would look near. Measures that rank or
+        normalise whole rows are refused.
+
+        Parameters
+        ----------
+        min_shared : int
+            A pair that shares fewer features scores NaN, which ranks last.
+        missing_values : float
+            A value that is unknown too, beside NaN, None, NA and masked cells. With 0, so are a
+            sparse row's absent entries. It is looked for before any transform.
+
+        Returns
+        -------
+        Measure
+
+        Examples
+        --------
+        >>> from resemblance import measures as m
+        >>> m.jaccard.skip_missing()([1, None, 0, 1], [1, 1, 1, None])
+        0.5
+        >>> m.cosine.skip_missing(missing_values=0)([3, 4, 0], [3, 0, 4])
+        1.0
+        """
+        least = whole_number(min_shared, "min_shared")
+        value = None if is_blank(missing_values) else real_number(missing_values, "missing_values")
+        options = [f"min_shared={least}"] * (least != 1)
+        options += [] if value is None else [f"missing_values={value:g}"]
+        score = over_shared(self.expression, self.kind, least, value)
+        laws = _laws.holding([self._laws], ["reflexive", "cosymmetric"])
+        return self._derived(f".skip_missing({', '.join(options)})", score, laws)
 
     def reversed(self) -> Measure:
         """The measure from y to x."""

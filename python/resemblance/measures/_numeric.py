@@ -6,6 +6,7 @@ from typing import Any
 from .._inputs import Real, one_of, real_number
 from ..engine import formula as f
 from ..engine.formula import Node, Row, fold
+from ..engine.mixed import AnyValues
 from ..engine.steps import Centre, Map, Normalize, Precentre, Rescale, Step
 from ..engine.transforms import Rank
 from ._asm import ASM
@@ -203,12 +204,14 @@ canberra = Measure(
 
 hamming = Measure(
     "hamming",
-    f.clamp(resolved(fold("unequal", *rows()) / f.width(Row("x")), f.constant(0), 0), 0, 1),
+    f.clamp(
+        resolved(fold("unequal", *rows(AnyValues())) / f.width(Row("x")), f.constant(0), 0), 0, 1
+    ),
     "dissimilarity",
     laws("strictly_reflexive normal cosymmetric monotone triangle", "ultrametric"),
     opposite,
 )
-"""The share of the features in which two rows differ."""
+"""The share of the features in which two rows differ. They may hold any values, text too."""
 
 
 def _jensen_shannon() -> Node:

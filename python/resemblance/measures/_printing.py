@@ -67,7 +67,7 @@ def _describe(
     if op == "constant":
         return f"{node.params[0]:g}", _ATOM
     if op in ("variable", "width"):
-        return variables[node.params[0]] if op == "variable" else "n", _ATOM
+        return variables[node.params[0]] if op == "variable" else "nN"[len(node.params) - 1], _ATOM
     if op == "sum":
         text = _sum(*node.params)
         return text, _ATOM if len(text) <= 2 else _PRODUCT

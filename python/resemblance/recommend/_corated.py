@@ -10,6 +10,7 @@ from .._core import Csr
 from .._inputs import Array, Sparse
 from .._jobs import Job, part_of
 from ..engine import Index, pairwise
+from ..engine.formula import Node
 from ._model import steps
 
 _LEAST_SIMILARITY = 1e-12
@@ -36,20 +37,13 @@ def pick(
     )
 
 
-def _square(value: Any) -> Any:
-    return value * value
-
-
 @functools.lru_cache(maxsize=4)
 def corated(shrinkage: float) -> Any:
     """The cosine over the n shared entries, times (n - 1) / (n - 1 + shrinkage)."""
-
-    def formula(x: Any, y: Any) -> Any:
-        others = np.maximum(x.support() @ y.support() - 1, 0)
-        lengths = np.sqrt((x.map(_square) @ y.support()) * (x.support() @ y.map(_square)))
-        return (x @ y) * others / ((lengths + 1e-20) * (others + shrinkage))
-
-    return measures.from_sums(formula, kind="correlation")
+    others = Node("maximum", measures.n_features.expression - 1, 0)
+    score = measures.cosine.expression * others / (others + shrinkage)
+    shrunk = measures.Measure("shrunk_cosine", score, "correlation", {}, None)
+    return shrunk.skip_missing(min_shared=0, missing_values=0)
 
 
 def estimate_signal(by_item: Sparse, threads: int | None) -> float:
@@ -76,7 +70,7 @@ def estimate_signal(by_item: Sparse, threads: int | None) -> float:
 @functools.cache
 def _squared_dot() -> Any:
     # Of the kinds, only a distance has no upper bound.
-    return measures.from_sums(lambda x, y: _square(x @ y), kind="distance")
+    return measures.from_sums(lambda x, y: (x @ y) ** 2, kind="distance")
 
 
 def _sum_over_fours(table: Array, threads: int | None) -> float:

@@ -1,4 +1,4 @@
-"""Single values of a catalogue or a query: when two are the same, and what number each is."""
+"""Single values of a table or a query: when two are the same, and what number each is."""
 
 import datetime
 import decimal
@@ -11,7 +11,9 @@ import dateutil.parser
 import numpy as np
 import pandas as pd
 
-from .._inputs import Array, folded, number_in, plain
+from .cells import number_in
+from .errors import Array, plain
+from .labels import folded
 
 NUMBER, DATE, DURATION = "number", "date", "duration"
 NANOSECONDS = {"s": 10**9, "ms": 10**6, "us": 10**3, "ns": 1}
