@@ -78,8 +78,8 @@ def test_new_rows():
 
 
 def test_every_call_agrees(table):
-    gower = pickle.loads(pickle.dumps(m.gower(table)))
-    assert gower == m.gower(table)
+    gower = pickle.loads(pickle.dumps(m.gower(table, WEIGHTS)))
+    assert gower == m.gower(table, WEIGHTS)
     scores = rs.pairwise(table, measure=gower).to_numpy()
     other = table[table.columns[::-1]].assign(note="unread")
     assert_array_equal(rs.pairwise(other, table, measure=gower), scores)
@@ -92,7 +92,7 @@ def test_every_call_agrees(table):
     model = NeighborsClassifier(1, measure=gower).fit(table, table.index % 3)
     assert_array_equal(model.predict(other), table.index % 3)
     assert m.check(gower, table)["reflexive"]
-    assert rs.pairwise(table, measure=gower.skip_missing(8)).isna().any(axis=None)
+    assert rs.pairwise(table, measure=gower.skip_missing(7)).isna().any(axis=None)
 
 
 @pytest.mark.parametrize("library", ["polars", "pyarrow"])

@@ -76,7 +76,7 @@ def gower(table: Any, weights: Iterable[Real] | Mapping[Any, Real] | None = None
     )
     view: f.View = AnyValues(tuple(scales.items())), Skip(), Select(tuple(scales)), stretch
     if len(set(counted := tuple(filter(None, shares)))) > 1:
-        view += (Weigh(counted),)
+        view += (Weigh(counted, tuple(scales)),)
     x, y = rows(*view)
     score = f.clamp(1 - f.fold("capped_gap", x, y) / f.width(x), 0, 1)
     return Measure("gower(...)", score, "similarity", laws("reflexive"), None)
