@@ -25,6 +25,6 @@ print(f"{len(traits)} penguins, with {traits.isna().sum().sum()} blank cells")
 # At full weight, the two categories would just split the birds by island and by sex.
 unlike = m.gower(traits, weights={"island": 0.2, "sex": 0.1}).complement()
 tree = linkage(rs.pairwise(traits, measure=unlike, condensed=True), "average")
-# The fourth cluster takes a bird of which only the island is known.
+# Three species, and a fourth cluster for one outlying Gentoo.
 clusters = pd.Series(fcluster(tree, 4, "maxclust"), penguins.index, name="cluster")
 print(pd.crosstab(penguins["species"], clusters))

@@ -67,9 +67,7 @@ def gower(n):
     # The peer gives float32.
     return Case(
         lambda: np.asarray(
-            rs.pairwise(
-                table, measure=m.gower(table).complement(), dtype="float32", threads=THREADS
-            )
+            rs.pairwise(table, measure=m.gower(table).complement(), threads=THREADS)
         ),
         close(1e-5),
         {"gower": lambda: gower_matrix(table)},

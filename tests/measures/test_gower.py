@@ -77,6 +77,14 @@ def test_new_rows():
     assert repr(gower).startswith("<gower(...): similarity 1 - Σmin(|")
 
 
+def test_times_in_any_unit_zone_or_spelling():
+    days = pd.DataFrame({"day": pd.to_datetime(["2024-01-01", "2024-01-05"], utc=True)})
+    gower, day = m.gower(days), pd.Series(pd.to_datetime(["2024-01-02"], utc=True))
+    for same in (day.dt.as_unit("s"), day.dt.tz_convert("Asia/Tokyo"), ["2 Jan 2024"]):
+        scores = rs.pairwise(pd.DataFrame({"day": same}), days, measure=gower)
+        assert_array_equal(scores, [[0.75, 0.25]])
+
+
 def test_every_call_agrees(table):
     gower = pickle.loads(pickle.dumps(m.gower(table, WEIGHTS)))
     assert gower == m.gower(table, WEIGHTS)

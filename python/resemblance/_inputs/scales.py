@@ -12,7 +12,7 @@ import pandas as pd
 from .cells import is_blank, number_in
 from .errors import Array, InputTypeError, InputValueError, place, plain
 from .tables import column_values, plain_column
-from .values import DATE, DURATION, NUMBER, as_number, how_to_write, key_of, kind_of
+from .values import DATE, DURATION, NANOSECONDS, NUMBER, as_number, how_to_write, key_of, kind_of
 
 
 class Scale(NamedTuple):
@@ -92,6 +92,12 @@ def as_numbers(column: pd.Series, scale: Scale | None, name: str, index: Any) ->
     column, kind = plain_column(column), scale.kind if scale else NUMBER
     if kind == NUMBER and column.dtype.kind in "biuf":
         return column_values(column).astype(np.float64, copy=False)
+    if scale and column.dtype.kind == {DATE: "M", DURATION: "m"}.get(kind or ""):
+        times: Any = column.array
+        tick = NANOSECONDS[times.unit]
+        origin, rest = divmod(scale.least, tick)
+        if (getattr(times, "tz", None) is None) == (scale.zone is None) and abs(origin) < 2**62:
+            return np.where(times.isna(), np.nan, (times.asi8 - origin) * float(tick) - rest)
     ranks = {key_of(level): rank for rank, level in enumerate(scale.levels)} if scale else {}
 
     def number(code: int, cell: Any) -> float:
