@@ -19,6 +19,7 @@ FAMILIES = [
     *(m.fuzzy_asm(**ASM, difference="complement"), m.vector_asm(**ASM)),
     *(m.bashon([[0, 1], [2, 3]], **ASM), m.t_theta(2), m.s_theta(2), m.d_theta(2), m.a_pd(0.5, 2)),
     *(m.de_baets(1, 1, 2, 0.5), m.minkowski(3), m.normalized_minkowski(), m.hellinger()),
+    m.gower([[0, 1], [2, 5]]),
     *(m.contrast(**ASM), m.mahalanobis([[2, 1], [1, 2]]), m.soft_cosine([[1, 0.5], [0.5, 1]])),
 ]
 # The names in SciPy, RDKit and vegan. A star marks one minus our measure.
