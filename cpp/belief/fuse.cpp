@@ -14,8 +14,10 @@ namespace {
 
 // Rows share vectors when there are enough of them, and each alone would leave lanes idle.
 constexpr Index kLeastRowsAcross = 4, kMostHypothesesAcross = 32;
+// What floats leave to doubles is done again in pieces of this size.
+constexpr Index kMostRowsAtOnce = 4096;
 constexpr Index kLeastWideHypotheses = 1 << 15;
-constexpr double kNanosecondsPerTask = 50e3;
+constexpr double kLeastTaskNanoseconds = 50e3, kMostTaskNanoseconds = 4e6;
 
 double nanoseconds_per_cell(const FusionProblem& problem) {
   switch (problem.rule) {
@@ -118,7 +120,8 @@ FusionOutcome fuse(const FusionProblem& problem, Runner& runner, std::span<const
                               .interrupted = Callbacks::interrupted,
                               .share = Callbacks::share};
     while (begin < end && state.outcome != FusionOutcome::bad_input) {
-      const Index run = begin / run_length, stop = std::min(end, (run + 1) * run_length);
+      const Index run = begin / run_length;
+      const Index stop = std::min({end, (run + 1) * run_length, begin + kMostRowsAtOnce});
       const Index offset = offset_of(run, outer) + begin % run_length * problem.masses.row_stride;
       state.outcome = std::max(state.outcome, kernels.fuse(problem, begin, stop, offset, worker));
       if (callbacks.cause) std::rethrow_exception(callbacks.cause);
@@ -135,8 +138,10 @@ FusionOutcome fuse(const FusionProblem& problem, Runner& runner, std::span<const
     crew.lead(kMostParts, per_row, [&] { fuse_rows(0, problem.rows, state, crew); });
     return state.outcome;
   }
-  const Index step = round_up(static_cast<Index>(kNanosecondsPerTask / per_row) + 1,
-                              layout == FusionLayout::across_rows ? kernels.lanes : 1);
+  // Long tasks keep threads from clearing the same fresh pages of the results.
+  const double per_task = std::clamp(nanoseconds / 8, kLeastTaskNanoseconds, kMostTaskNanoseconds);
+  const Index step = round_up(static_cast<Index>(per_task / per_row) + 1,
+                              layout == FusionLayout::across_rows ? 2 * kernels.lanes : 1);
   const Index tasks = ceil_div(problem.rows, step);
   std::vector<State> states(runner.workers(tasks, nanoseconds));
   runner.parallel_for(tasks, nanoseconds, [&](Index task, int worker) {

@@ -54,11 +54,18 @@ std::vector<OuterAxis> batch_axes(const py::array& masses) {
   return axes;
 }
 
-// A large array of fresh zeros costs nothing until it is written.
-py::array zeros(const std::vector<py::ssize_t>& shape, const py::dtype& dtype) {
+// Zeros that are likely to stay so are mapped afresh, and then cost nothing until they are written.
+py::array zeros(const std::vector<py::ssize_t>& shape, const py::dtype& dtype, bool likely_stay) {
+  const py::ssize_t bytes =
+      std::reduce(shape.begin(), shape.end(), dtype.itemsize(), std::multiplies{});
+  if (likely_stay && bytes > 1 << 20) {
+    const auto mmap = py::module_::import("mmap");
+    const auto pages = mmap.attr("mmap")(-1, bytes, py::arg("access") = mmap.attr("ACCESS_COPY"));
+    return py::module_::import("numpy").attr("ndarray")(shape, dtype, pages);
+  }
+  if (bytes > 1 << 16) return py::module_::import("numpy").attr("zeros")(shape, dtype);
   py::array small(dtype, shape);
-  if (small.size() > 1 << 14) return py::module_::import("numpy").attr("zeros")(shape, dtype);
-  std::memset(small.mutable_data(), 0, small.nbytes());
+  std::memset(small.mutable_data(), 0, bytes);
   return small;
 }
 
@@ -106,7 +113,8 @@ py::object fuse_recording(const py::array& given, const Reliability& reliability
     return fused_of(outcome, fused, py::float_(ignorance), py::float_(conflict));
   };
   if (shape.empty()) return single ? fuse_one(0.0f, 0.0f) : fuse_one(0.0, 0.0);
-  py::array ignorance = zeros(shape, dtype), conflict(dtype, shape);
+  py::array ignorance = zeros(shape, dtype, !reliability && rule != FusionRule::yager),
+            conflict(dtype, shape);
   const FusionOutcome outcome = fuse_into(ignorance.mutable_data(), conflict.mutable_data());
   return fused_of(outcome, fused, ignorance, conflict);
 }

@@ -2,10 +2,6 @@
 #include "bindings/csr.hpp"
 #include "bindings/support.hpp"
 
-namespace rs::bindings {
-void register_grids(py::module_ module);
-}
-
 PYBIND11_MODULE(_core, module) {
   using namespace rs;
   using namespace rs::bindings;

@@ -76,6 +76,7 @@ void register_cases(py::module_ module);
 void register_formula(py::module_ module);
 void register_engine(py::module_ module);
 void register_fusion(py::module_ module);
+void register_grids(py::module_ module);
 void register_neuromatrix(py::module_ module);
 void register_recommend(py::module_ module);
 void register_relations(py::module_ module);

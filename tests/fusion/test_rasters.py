@@ -52,13 +52,31 @@ def test_any_source_axis_and_layout_gives_one_answer(layout, dtype, sources, cla
 
 
 @pytest.mark.parametrize("rule", RULES)
-@pytest.mark.parametrize("shape", [(3, 4), (50, 2, 3), (50, 300, 2), (5, 3, 70)])
+@pytest.mark.parametrize("shape", [(3, 4), (50, 3, 3), (50, 300, 2), (5, 3, 70)])
 def test_float32_results_are_the_float64_ones_rounded(rule, shape, isa, rng):
     P = rng.dirichlet(np.ones(shape[-1]), shape[:-1]).astype("f4")
     single, double = (belief.fuse(P, rule=rule, dtype=dtype) for dtype in ("float32", "float64"))
     assert single.masses.dtype == single.probabilities.dtype == np.float32
     for found, wanted in zip(parts(single), parts(double), strict=True):
         assert_array_equal(found, np.float32(wanted))
+
+
+@pytest.mark.parametrize("rule", RULES)
+@pytest.mark.parametrize("classes", [1, 2, 3, 4, 5, 6, 7, 20])
+@pytest.mark.parametrize("peakedness", [1, 12, 60])
+def test_two_float32_rasters_keep_the_digits_of_float32(rule, classes, peakedness, isa, rng):
+    P = np.exp(peakedness * rng.standard_normal((2, 9001, classes)))
+    P = (P / P.sum(axis=-1, keepdims=True) * rng.uniform(0.9995, 1.0005, (2, 9001, 1))).astype("f4")
+    P[P < 2e-38] = 0  # Subnormal numbers have fewer digits to begin with.
+    P[:, 5000] = np.eye(classes)[[0, -1]]
+    options = {"rule": rule, "axis": 0, "on_conflict": "vacuous"}
+    single, double = belief.fuse(P, dtype="f4", **options), belief.fuse(P, **options)
+    for found, wanted in zip(parts(single), parts(double), strict=True):
+        assert found.flags.writeable
+        assert_allclose(found, wanted, rtol=4e-6, atol=1e-30)
+    P[1, 8000, 0] = np.nan
+    with pytest.raises(ValueError, match=r"P\[1, 8000, 0\] is nan"):
+        belief.fuse(P, dtype="f4", **options)
 
 
 def test_a_float32_raster_is_not_copied(rng):

@@ -85,4 +85,13 @@ struct FusionKernels {
 
 RS_KERNEL_TABLE(FusionKernels, fusion_kernels)
 
+#ifdef RS_ISA
+namespace RS_ISA {
+// Two rasters of floats without a discount, in the arithmetic of floats, which has twice the lanes.
+// It gives false, for doubles to take over, at any cell that is bad or nearly in total conflict.
+bool fused_in_floats(const FusionProblem& problem, Index begin, Index end, Index offset,
+                     const FusionWorker& worker);
+}  // namespace RS_ISA
+#endif
+
 }  // namespace rs

@@ -18,7 +18,7 @@ constexpr Index kHypothesisLine = 4, kGapVectors = 8;
 
 // The probabilities of source s, with its discount shared equally.
 template <class G>
-RS_INLINE auto probabilities(const G& group, Index s, double equal_share) {
+RS_INLINE auto probabilities(const G& group, Index s, Real equal_share) {
   const V share = group.stated_frame(s) * equal_share;
   return [&group, share, mass = group.masses(s)](Index v) {
     return G::pair ? mass(v) : mass(v) + group.within_frame(v, share);
@@ -46,14 +46,14 @@ RS_INLINE void sort_lanes(G& group, V* values, Index count) {
 template <class G>
 RS_INLINE void find_disagreement(G& group, V* disagreement) {
   const Index sources = group.sources;
-  const double equal_share = 1.0 / group.hypotheses;
+  const Real equal_share = Real{1} / group.hypotheses;
   // A probability near 1 would swamp the squares of the others, so it is summed apart.
-  double *minor_squares = cells(group.line(kLines)),
-         *major_squares = minor_squares + sources * G::unit;
+  Real *minor_squares = cells(group.line(kLines)),
+       *major_squares = minor_squares + sources * G::unit;
   V present{};
   for (Index s = 0; s < sources; ++s) {
     const auto probability = probabilities(group, s, equal_share);
-    const Tally squares = group.gather([=](Tally& tally, Index v) {
+    const Tally squares = group.gather([&](Tally& tally, Index v) {
       const V p = probability(v);
       tally.sum = p > 0.5 ? tally.sum : fma(p, p, tally.sum);
       tally.other_sum = p > 0.5 ? tally.other_sum + p * p : tally.other_sum;
@@ -77,7 +77,7 @@ RS_INLINE void find_disagreement(G& group, V* disagreement) {
     V* distances = room + part * (sources + kGapVectors);
     for (Index v = begin; v < end && !group.part_interrupted(sources); ++v) {
       for (Index s = 0; s < sources; ++s) {
-        distances[s] = group.reliability(s) > 0 ? distance(s, v) : splat(2.0);
+        distances[s] = group.reliability(s) > 0 ? distance(s, v) : kOne + 1;
       }
       sort_lanes(group, distances, sources);
       // The step above the k least distances lies between k (present - k) pairs.
@@ -94,8 +94,8 @@ RS_INLINE void find_disagreement(G& group, V* disagreement) {
 // frame's order.
 template <class G>
 RS_INLINE void order_by(G& group, V* keys, Index* order) {
-  group.each([=](Index v) {
-    const V scaled = keys[v] * 1e12;
+  group.each([&](Index v) {
+    const V scaled = keys[v] * Real{1e12};
     keys[v] = scaled < 0x1p52 ? (scaled + 0x1p52) - 0x1p52 : scaled;
   });
   if constexpr (G::across_rows) {
@@ -126,7 +126,7 @@ RS_INLINE const Index* place_leaves(G& group, const BintreeRecord* record) {
   Index* leaves = reinterpret_cast<Index*>(group.line(kHypothesisLine));
   order_by(group, disagreement, order);
   if (record) __builtin_memcpy(record->order, order, n * sizeof(Index));
-  group.each(n, [=](Index slot) {
+  group.each(n, [&](Index slot) {
     __builtin_memcpy(leaves + slot * G::unit, order + positions[slot] * G::unit,
                      G::unit * sizeof(Index));
   });
@@ -136,7 +136,8 @@ RS_INLINE const Index* place_leaves(G& group, const BintreeRecord* record) {
 // A source's two sums at a split, scaled to add up to 1 unless both are 0.
 RS_INLINE void rescale_split(V& left, V& right) {
   // The factor keeps the reciprocal of a subnormal sum finite.
-  left *= 0x1p200, right *= 0x1p200;
+  constexpr Real lift = kSingle ? 0x1p100 : 0x1p200;
+  left *= lift, right *= lift;
   const V scale = 1 / (left + right + kTiny);
   left *= scale, right *= scale;
 }
@@ -155,7 +156,8 @@ RS_INLINE void fuse_split(V& p, V& q, V a, V b) {
 template <bool Sorted, class G>
 RS_INLINE V coarsen(G& group, const BintreeRecord* record) {
   const Index n = group.hypotheses;
-  const Index* leaves = place_leaves<Sorted>(group, record);
+  const Index* leaves = group.worker.leaf_positions;
+  if constexpr (!kSingle) leaves = place_leaves<Sorted>(group, record);
   // Across rows, RC has the same leaves in every lane and moves whole vectors.
   constexpr bool whole_vectors = G::across_rows && !Sorted;
   // Slot 0 is no split, and across rows it has a vector to itself.
@@ -163,17 +165,17 @@ RS_INLINE V coarsen(G& group, const BintreeRecord* record) {
   const Index top = n > 1 ? Index{1} << (63 - __builtin_clzll(n - 1)) : 0;
   V *lefts = group.line(0), *rights = group.line(1), *p = group.line(2), *q = group.line(3);
   if (group.sources == 0) group.filled_line(2), group.filled_line(3);
-  const double equal_share = 1.0 / n;
+  const Real equal_share = Real{1} / n;
   V present{};
   for (Index s = 0; s < group.sources && !group.interrupted(4 * group.vectors); ++s) {
     const auto probability = probabilities(group, s, equal_share);
     present += group.reliability(s);
     if constexpr (whole_vectors) {
-      group.each([=](Index slot) { rights[slot] = probability(leaves[slot]); });
+      group.each([&](Index slot) { rights[slot] = probability(leaves[slot]); });
     } else {
-      group.each([=](Index v) { lefts[v] = probability(v); });
+      group.each([&](Index v) { lefts[v] = probability(v); });
       // Whole vectors are stored, because the loads that follow would wait for single cells.
-      group.each([=, last = n * G::unit - 1](Index v) {
+      group.each([&, last = n * G::unit - 1](Index v) {
         V leaf{};
         RS_UNROLL for (Index lane = 0; lane < kWidth; ++lane) {
           const Index cell = v * kWidth + lane;
@@ -184,13 +186,13 @@ RS_INLINE V coarsen(G& group, const BintreeRecord* record) {
     }
     // A slot's sum is final when it is added to its left sibling's.
     for (Index h = top; h > 0; h /= 2) {
-      group.each(lesser(h, n - h), [=](Index j) {
+      group.each(lesser(h, n - h), [&](Index j) {
         const V left = G::get(cells(rights), j);
         G::set(cells(lefts), j + h, left);
         G::set(cells(rights), j, left + G::get(cells(rights), j + h));
       });
     }
-    group.each(group.vectors - first_split, [=](Index split) {
+    group.each(group.vectors - first_split, [&](Index split) {
       const Index v = first_split + split;
       V a = lefts[v], b = rights[v];
       rescale_split(a, b);
@@ -201,30 +203,30 @@ RS_INLINE V coarsen(G& group, const BintreeRecord* record) {
       }
     });
   }
-  group.each(group.vectors - first_split, [=](Index split) {
+  group.each(group.vectors - first_split, [&](Index split) {
     const Index v = first_split + split;
     const V all = p[v] + q[v];
     // After a single step, the weights have not drifted from a sum of 1.
-    p[v] = all > 0 ? (G::pair ? min(p[v], kOne) : p[v] / all) : splat(0.5);
-    q[v] = all > 0 ? (G::pair ? min(q[v], kOne) : q[v] / all) : splat(0.5);
+    p[v] = all > 0 ? (G::pair ? min(p[v], kOne) : p[v] / all) : splat<Real>(0.5);
+    q[v] = all > 0 ? (G::pair ? min(q[v], kOne) : q[v] / all) : splat<Real>(0.5);
   });
   if (record) {
     __builtin_memcpy(record->left_weights, p, n * sizeof(double));
     __builtin_memcpy(record->right_weights, q, n * sizeof(double));
   }
-  double *path = cells(rights), *fused = cells(group.line(0));
+  Real *path = cells(rights), *fused = cells(group.line(0));
   G::set(path, 0, present > 0 ? kOne : kZero);
   for (Index h = 1; h < n; h *= 2) {
-    group.each(lesser(h, n - h), [=](Index j) {
+    group.each(lesser(h, n - h), [&](Index j) {
       const V above = G::get(path, j);
       G::set(path, j, above * G::get(cells(p), j + h));
       G::set(path, j + h, above * G::get(cells(q), j + h));
     });
   }
   if constexpr (whole_vectors) {
-    group.each([=](Index slot) { G::set(fused, leaves[slot], rights[slot]); });
+    group.each([&](Index slot) { G::set(fused, leaves[slot], rights[slot]); });
   } else {
-    group.each(n * G::unit, [=](Index cell) { fused[leaves[cell]] = path[cell]; });
+    group.each(n * G::unit, [&](Index cell) { fused[leaves[cell]] = path[cell]; });
   }
   return present > 0 ? kZero : kOne;
 }

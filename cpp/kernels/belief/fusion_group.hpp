@@ -4,6 +4,8 @@
 // Otherwise the group is a single row whose hypotheses fill the lanes, and if that row is wide, its
 // loops are cut into parts for threads to share. In each layout a "line" holds a number per
 // hypothesis in `vectors` vectors, and a plain V holds a number per row.
+//
+// The source file that includes this first says whether a Real is a double or a float.
 #pragma once
 
 #include "kernels/base/lanes.hpp"
@@ -12,15 +14,18 @@
 namespace rs::RS_ISA {
 namespace {
 
-using Integers = Vec<Index>;
+using V = Vec<Real>;
+using Integers = Vec<IntegerLike<Real>>;
+constexpr Index kWidth = kLanes<Real>;
+constexpr bool kSingle = sizeof(Real) == sizeof(float);
 constexpr V kZero{};
 constexpr V kOne = kZero + 1;
 // Added to a denominator that is 0 only when its numerator is.
-constexpr double kTiny = 1e-290;
+constexpr Real kTiny = kSingle ? 1e-36 : 1e-290;
 // The lines that a rule may work in.
 constexpr Index kLines = 6;
 
-RS_INLINE double* cells(V* line) { return reinterpret_cast<double*>(line); }
+RS_INLINE Real* cells(V* line) { return reinterpret_cast<Real*>(line); }
 
 // In each lane, the sum of all the other lanes. Nothing is subtracted.
 template <int Distance = kWidth / 2>
@@ -83,7 +88,7 @@ struct Group {
   static constexpr bool across_rows = Layout == FusionLayout::across_rows;
   static constexpr bool wide = Layout == FusionLayout::wide_row;
   static constexpr bool pair = Pair;
-  // The doubles that one hypothesis takes in a line.
+  // The numbers that one hypothesis takes in a line.
   static constexpr Index unit = across_rows ? kWidth : 1;
   static constexpr Index kVectorsBetweenPolls = 1 << 16;
 
@@ -93,19 +98,19 @@ struct Group {
   // Line 0, and those after it.
   V *result = nullptr, *other_lines = nullptr;
   // A number per source, read with get(). Across rows, admit() applies the scales at once.
-  double *reliabilities = nullptr, *frames = nullptr, *scales = nullptr;
-  // The masses: across rows in lanes, and else a source every `source_stride` doubles.
+  Real *reliabilities = nullptr, *frames = nullptr, *scales = nullptr;
+  // The masses: across rows in lanes, and else a source every `source_stride` numbers.
   V* in_lanes = nullptr;
-  const double* in_place = nullptr;
+  const Real* in_place = nullptr;
   Index source_stride = 0;
   Index until_poll = kVectorsBetweenPolls;
 
   RS_INLINE static V total(V v) { return across_rows ? v : splat(sum_lanes(v)); }
   RS_INLINE static V peak(V v) { return across_rows ? v : splat(max_lanes(v)); }
-  RS_INLINE static V get(const double* values, Index i) {
+  RS_INLINE static V get(const Real* values, Index i) {
     return across_rows ? reinterpret_cast<const V*>(values)[i] : splat(values[i]);
   }
-  RS_INLINE static void set(double* values, Index i, V value) {
+  RS_INLINE static void set(Real* values, Index i, V value) {
     if constexpr (across_rows) {
       reinterpret_cast<V*>(values)[i] = value;
     } else {
@@ -116,10 +121,10 @@ struct Group {
   // Cuts [0, count) into parts, calls body(part, begin, end) for each, and gives their number. The
   // cuts do not depend on the threads, so neither do sums that are merged in the parts' order.
   template <class Body>
-  RS_INLINE Index in_parts(Index count, Body body) {
+  RS_INLINE Index in_parts(Index count, const Body& body) {
     if constexpr (wide) {
       struct Loop {
-        Body& body;
+        const Body& body;
         Index count, step;
       } loop{body, count, greater<Index>(round_up(ceil_div(count, kMostParts), 8), 512)};
       const auto run_part = [](void* context, Index part) {
@@ -136,20 +141,25 @@ struct Group {
     }
   }
   template <class Body>
-  RS_INLINE void each(Index count, Body body) {
+  RS_INLINE void each(Index count, const Body& body) {
     in_parts(count, [&](Index, Index begin, Index end) __attribute__((always_inline)) {
       for (Index i = begin; i < end; ++i) body(i);
     });
   }
   // Calls body(v) for each vector of a line.
   template <class Body>
-  RS_INLINE void each(Body body) {
+  RS_INLINE void each(const Body& body) {
     each(vectors, body);
   }
   // Calls body(sums, v) for each vector of a line, and gives the sums.
   template <class Sums = Tally, class Body>
-  RS_INLINE Sums gather(Body body) {
-    Sums of_parts[wide ? kMostParts : 1];
+  RS_INLINE Sums gather(const Body& body) {
+    if constexpr (!wide) {
+      Sums sums;
+      for (Index v = 0; v < vectors; ++v) body(sums, v);
+      return sums;
+    }
+    Sums of_parts[kMostParts];
     const Index parts =
         in_parts(vectors, [&](Index part, Index begin, Index end) __attribute__((always_inline)) {
           Sums sums;
@@ -163,16 +173,16 @@ struct Group {
   RS_INLINE V* line(Index k) const { return k == 0 ? result : other_lines + (k - 1) * vectors; }
   RS_INLINE V* filled_line(Index k, V value = kZero) {
     V* to = line(k);
-    each([=](Index v) { to[v] = value; });
+    each([&](Index v) { to[v] = value; });
     return to;
   }
   RS_INLINE V sum(const V* values) {
-    return total(gather([=](Tally& tally, Index v) { tally.sum += values[v]; }).sum);
+    return total(gather([&](Tally& tally, Index v) { tally.sum += values[v]; }).sum);
   }
   // Divides the masses and the ignorance by `all`. The ignorance is NaN where that is 0.
   RS_INLINE void rescale(V* masses, V& ignorance, V all) {
     const V scale = 1 / all;
-    each([=](Index v) { masses[v] = min(masses[v] * scale, kOne); });
+    each([&](Index v) { masses[v] = min(masses[v] * scale, kOne); });
     ignorance = Pair ? ignorance * scale : ignorance / all;
   }
   RS_INLINE void rescale(V* masses, V& ignorance) {
@@ -181,12 +191,12 @@ struct Group {
   // `value`, with zero in the lanes past the last hypothesis.
   RS_INLINE V within_frame(Index v, V value) const {
     if (across_rows || v + 1 < vectors) return value;
-    return lane_numbers<double>() < static_cast<double>(hypotheses - v * kWidth) ? value : kZero;
+    return lane_numbers<Real>() < static_cast<Real>(hypotheses - v * kWidth) ? value : kZero;
   }
 
   RS_INLINE V as_given(Index s, Index v) const {
     if constexpr (across_rows) return in_lanes[s * hypotheses + v];
-    const double* from = in_place + s * source_stride + v * kWidth;
+    const Real* from = in_place + s * source_stride + v * kWidth;
     return v + 1 < vectors ? load(from) : load_first(from, hypotheses - v * kWidth);
   }
   RS_INLINE V reliability(Index s) const { return Pair ? kOne : get(reliabilities, s); }
@@ -220,7 +230,8 @@ struct Group {
 
   // Checks the input, finds each source's scale, and marks the rows that are bad. Sources after
   // the last that is present in any row are dropped, so padding costs little.
-  RS_INLINE Integers admit(double noise) {
+  RS_INLINE Integers admit(Real noise) {
+    if constexpr (kSingle) return admit_in_floats();
     Integers bad{};
     const Index count = sources;
     sources = {0};
@@ -235,12 +246,12 @@ struct Group {
           tally.least = min(tally.least, value);
         });
         const V all = total(given.sum);
-        bad |= (r > 0) & ~((abs(all - 1) <= kSumTolerance) & (given.least >= -noise));
+        bad |= (r > 0) & ~((abs(all - 1) <= Real{kSumTolerance}) & (given.least >= -noise));
         scale = r > 0 ? r / all : kZero;
       }
       if constexpr (across_rows) {
         V* own = in_lanes + s * hypotheses;
-        each([=](Index v) { own[v] = scaled(own[v], scale); });
+        each([&](Index v) { own[v] = scaled(own[v], scale); });
       } else {
         set(scales, s, scale);
       }
@@ -252,6 +263,22 @@ struct Group {
       if (interrupted(vectors)) return ~Integers{};
     }
     return bad;
+  }
+
+  // Of a pair across rows. Whatever is not plainly good is left for doubles to judge.
+  RS_INLINE Integers admit_in_floats() {
+    Integers good = ~Integers{};
+    RS_UNROLL for (Index s = 0; s < 2; ++s) {
+      V* own = in_lanes + s * hypotheses;
+      V all = own[0], least = own[0];
+      for (Index v = 1; v < vectors; ++v) all += own[v], least = min(least, own[v]);
+      const V gap = 1 - all;
+      good &= (abs(gap) <= Real{0.99 * kSumTolerance}) & (least >= 0);
+      // This near to 1, three terms of the series are the reciprocal.
+      const V excess = fma(gap, gap, gap);
+      each([&](Index v) { own[v] = fma(own[v], excess, own[v]); });
+    }
+    return ~good;
   }
 };
 

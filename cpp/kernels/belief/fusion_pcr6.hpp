@@ -1,4 +1,5 @@
-// Joint and sequential PCR6 of sources whose focal sets are the hypotheses and the whole frame.
+// PCR6 by quadrature, of sources whose focal sets are the hypotheses and the whole frame. For
+// doubles only.
 #pragma once
 
 #include "base/quadrature.hpp"
@@ -52,7 +53,7 @@ Rules<G> choose_rules(G& group) {
   V least_sum{}, greatest_sum{}, mean{}, frame_mean{}, squared_spans{};
   for (Index s = 0; s < sources; ++s) {
     const auto mass = group.masses(s);
-    const Tally masses = group.gather([=](Tally& tally, Index v) {
+    const Tally masses = group.gather([&](Tally& tally, Index v) {
       const V m = mass(v);
       tally.greatest = max(tally.greatest, m);
       tally.least = m > 0 ? min(tally.least, m) : tally.least;
@@ -145,7 +146,7 @@ FrameShare share_choices(G& group, const Rules<G>& rules, V* fused) {
       if (group.interrupted(4 * vectors)) return Integers{};
       const auto mass = group.masses(s);
       const FrameChoice frame = Discounted ? FrameChoice(group, s, minus_t) : FrameChoice();
-      const Tally weights = group.gather([=](Tally& tally, Index v) {
+      const Tally weights = group.gather([&](Tally& tally, Index v) {
         const V m = mass(v), w = m * exp(minus_t * m);
         tally.sum += w;
         if (s > 0) shares[v] = fma(claims[v], inverse, s > 1 ? shares[v] : kZero);
@@ -160,7 +161,7 @@ FrameShare share_choices(G& group, const Rules<G>& rules, V* fused) {
         agreement.end_source(frame);
       }
     }
-    const Tally shortfalls = group.gather([=, &rules](Tally& tally, Index v) {
+    const Tally shortfalls = group.gather([&](Tally& tally, Index v) {
       const V share = fma(claims[v], inverse, sources > 1 ? shares[v] : kZero);
       const V integrand = Discounted ? fma(product, share, agreement.claims[v]) : product * share;
       fused[v] = fma(weight, integrand, fused[v]);
@@ -200,7 +201,7 @@ V frame_share_of_conflict(G& group, const Rules<G>& rules, Integers rows) {
       const auto mass = group.masses(s);
       const FrameChoice frame(group, s, minus_t);
       const auto [new_conflict, new_claim] =
-          group.template gather<Clashes>([=](Clashes& clashes, Index v) {
+          group.template gather<Clashes>([&](Clashes& clashes, Index v) {
             const V m = mass(v), w = m * exp(minus_t * m);
             clashes.of_weights.add(agreement.weights[v], w);
             clashes.of_claims.add(agreement.claims[v], w);
@@ -228,7 +229,7 @@ V joint_pcr6(G& group, bool discounted, V vacuous) {
     const Rules<G> rules = choose_rules<true>(group);
     V *fused = group.line(0), *shared = group.filled_line(5);
     const auto [of_all, of_agreeing] = share_choices<true>(group, rules, shared);
-    group.each([=](Index v) { fused[v] = max(fused[v], shared[v]); });
+    group.each([&](Index v) { fused[v] = max(fused[v], shared[v]); });
     ignorance = max(of_all - of_agreeing, vacuous);
     const Integers cancelled = ignorance < kLeastDifference * of_all;
     ignorance = cancelled ? vacuous + frame_share_of_conflict(group, rules, cancelled) : ignorance;
@@ -237,68 +238,15 @@ V joint_pcr6(G& group, bool discounted, V vacuous) {
   return ignorance;
 }
 
-// One step of the sequence, pair by pair: a_i b_j is split between i and j as a_i is to b_j.
-template <class G>
-RS_INLINE void fuse_pairs(G& group, V* a, V a_frame, V* b, V b_frame) {
-  // One division serves two sums. Their product stays in range if both are lifted, and if neither
-  // is below a floor, which sways only shares that underflow.
-  constexpr double lift = 0x1p256, floor = 0x1p-344;
-  const Index n = group.hypotheses;
-  V *for_a = group.filled_line(1), *for_b = group.line(2);
-  for_b[group.vectors - 1] = kZero;
-  for (Index j = 0; j < n; j += 2) {
-    const bool two = j + 1 < n;
-    const V b_j = G::get(cells(b), j), b_k = G::get(cells(b), j + two);
-    const V lifted_j = b_j * lift + floor, lifted_k = b_k * lift + floor;
-    V all_j{}, all_k{};
-    for (Index v = 0; v < group.vectors; ++v) {
-      const V sum_j = fma(a[v], splat(lift), lifted_j), sum_k = fma(a[v], splat(lift), lifted_k);
-      const V inverse = lift / (sum_j * sum_k), per_j = inverse * sum_k, per_k = inverse * sum_j;
-      for_a[v] = fma(b_j, per_j, two ? fma(b_k, per_k, for_a[v]) : for_a[v]);
-      all_j = fma(a[v], per_j, all_j);
-      all_k = fma(a[v], per_k, all_k);
-    }
-    G::set(cells(for_b), j, G::total(all_j));
-    if (two) G::set(cells(for_b), j + 1, G::total(all_k));
-  }
-  for (Index v = 0; v < group.vectors; ++v) {
-    a[v] = fma(a[v], fma(a[v], for_a[v], b_frame), b[v] * fma(b[v], for_b[v], a_frame));
-  }
-}
-
-// The same step for a wide frame.
+// One step of the sequence, for a wide frame.
 template <class G>
 void fuse_by_quadrature(G& group, V* a, V a_frame, const V* b, V b_frame) {
   V* before = group.line(4);
-  group.each([=](Index v) {
+  group.each([&](Index v) {
     before[v] = a[v];
     a[v] = fma(a[v], b_frame, b[v] * a_frame);
   });
   share_products(group, before, b, a);
-}
-
-template <class G>
-RS_INLINE V sequential_pcr6(G& group) {
-  V *fused = group.sources == 0 ? group.filled_line(0) : group.line(0), *next = group.line(3);
-  V ignorance = kOne;
-  const bool by_pairs = group.hypotheses <= kMostPairedHypotheses;
-  for (Index s = 0; s < group.sources; ++s) {
-    if (group.interrupted(group.vectors * (by_pairs ? group.hypotheses : 32))) break;
-    const V frame = group.frame(s);
-    V* to = s == 0 ? fused : next;
-    group.each([=, mass = group.masses(s)](Index v) { to[v] = mass(v); });
-    if constexpr (!G::across_rows) {
-      if (s > 0 && !by_pairs) fuse_by_quadrature(group, fused, ignorance, next, frame);
-    }
-    if (s > 0 && by_pairs) fuse_pairs(group, fused, ignorance, next, frame);
-    ignorance *= frame;
-    // A step multiplies the two totals, so rounding errors only add up and rescaling can be rare.
-    if (s % 32 == 31) {
-      group.rescale(fused, ignorance, frame < 1 ? group.sum(fused) + ignorance : kOne);
-    }
-  }
-  group.rescale(fused, ignorance);
-  return ignorance;
 }
 
 }  // namespace

@@ -32,7 +32,14 @@ void rescue_tile(FoldSpec spec, Matrix<const T> x, const T* panels, Index count,
                  Index out_stride) {
   constexpr Index panel = kPanelBytes / sizeof(T);
   for (Index i = 0; i < x.rows; ++i, out += out_stride) {
-    for (Index j = 0; j < count; j += kLanes<T>) {
+    Index j = 0;
+    // Most rows have no tiny sum, so they are first passed over in long strides.
+    for (; j + 8 * kLanes<T> <= count; j += 8 * kLanes<T>) {
+      Vec<T> least = load(out + j);
+      RS_UNROLL for (int v = 1; v < 8; ++v) least = min(least, load(out + j + v * kLanes<T>));
+      if (lanes_at_least(splat(kTinySum<T>), least)) break;
+    }
+    for (; j < count; j += kLanes<T>) {
       unsigned tiny = lanes_at_least(splat(kTinySum<T>), load(out + j));
       if (!tiny) [[likely]]
         continue;

@@ -131,9 +131,9 @@ class TracedFold {
       if (first > 0 && v * kLanes<T> < width) sums[v] = load(out + v * kLanes<T>);
     }
     for (Index k = 0; k < depth; ++k, terms += width) {
-      const T weight = weights ? static_cast<T>(weights[first + k]) : 1;
       RS_UNROLL for (int v = 0; v < kPanelVectors; ++v) {
-        sums[v] += counted(load(terms + v * kLanes<T>), weight);
+        const Vec<T> term = load(terms + v * kLanes<T>);
+        sums[v] += weights ? counted(term, static_cast<T>(weights[first + k])) : counted(term, 1);
       }
     }
     RS_UNROLL for (int v = 0; v < kPanelVectors; ++v) {

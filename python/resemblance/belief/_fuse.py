@@ -72,7 +72,7 @@ def fuse(
         The axis of `P` that holds the sources, or the name of that dimension of a DataArray. The
         hypotheses are always last. float32 and float64 arrays are read in place.
     dtype : {"float64", "float32"}
-        The type of the results. The arithmetic is always that of float64.
+        The type of the results.
     on_conflict : {"raise", "vacuous"}
         What Dempster's rule does with a problem in total conflict: raise an error, or give it an
         ignorance and a conflict of 1.
