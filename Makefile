@@ -24,6 +24,10 @@ docs: .venv/built .venv/group-docs
 benchmark: .venv/built .venv/peers
 	$(BIN)/python -m benchmarks $(ARGS)
 
+# The last release, which some benchmarks take as their peer; see docs/benchmarks.md.
+build/released: | $(BIN)/python
+	$(BIN)/pip install --quiet --no-deps --target $@ 'git+file://$(CURDIR)@6b5a8e5'
+
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet 'pip>=25.1'

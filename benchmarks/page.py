@@ -20,25 +20,25 @@ def cell(result):
 
 
 def every_job(results):
-    lines = ["| Job | Usual input | Fastest peer | Tiny | Usual | Large | AVX2 |"]
-    lines.append("|---|---|---|--:|--:|--:|--:|")
-    for (isa, size, name), usual in results.items():
-        if (isa, size) == ("avx512", "usual"):
-            runs = [results.get(("avx512", each, name)) for each in SIZES]
-            runs.append(results.get(("avx2", "usual", name)))
+    sizes = [size for size in SIZES if any(size == own for own, _ in results)]
+    lines = [f"| Job | Usual input | Fastest peer | {' | '.join(map(str.title, sizes))} |"]
+    lines.append("|---|---|---|" + "--:|" * len(sizes))
+    for (size, name), usual in results.items():
+        if size == "usual":
+            runs = [results.get((each, name)) for each in sizes]
             cells = [name, report.described(usual), report.rival(usual)[0], *map(cell, runs)]
             lines.append(f"| {' | '.join(cells)} |")
     return "\n".join(lines)
 
 
 def main(paths):
-    records = [json.loads(Path(path).read_text()) for path in paths]
+    """Later files replace the rows of earlier ones."""
     results = {
-        (record["machine"]["isa"], result["size"], result["name"]): result
-        for record in records
-        for result in record["results"]
+        (result["size"], result["name"]): result
+        for path in paths
+        for result in json.loads(Path(path).read_text())["results"]
     }
-    targets = [r for (isa, _, _), r in results.items() if isa == "avx512" and r["target"]]
+    targets = [result for result in results.values() if result["target"]]
     text = PAGE.read_text(encoding="utf-8")
     for name, table in (("targets", report.table(targets)), ("every job", every_job(results))):
         marker = f"<!-- {name} -->"

@@ -150,6 +150,26 @@ def test_ctrl_c_stops_a_long_call_and_leaves_things_usable(setup, call):
     assert run(code) == ["stopped", "1"]
 
 
+def test_a_child_forked_while_a_thread_builds_a_plan_can_build_its_own():
+    code = """
+    from resemblance.engine import _plan
+    entered, original = threading.Event(), _plan.Plan._compile
+    def slowly(*arguments, **options):
+        _plan.Plan._compile = original
+        entered.set()
+        time.sleep(1)
+        return original(*arguments, **options)
+    _plan.Plan._compile = slowly
+    threading.Thread(target=lambda: m.cosine([1, 2], [2, 1])).start()
+    entered.wait()
+    if (child := os.fork()) == 0:
+        signal.alarm(20)
+        os._exit(m.manhattan([1, 2], [2, 1]) != 2)
+    print(os.waitpid(child, 0)[1])
+    """
+    assert run(code) == ["0"]
+
+
 def test_calls_work_after_fork_and_from_many_threads():
     code = """
     from concurrent.futures import ThreadPoolExecutor

@@ -11,6 +11,6 @@ pip install --quiet 'pip>=25.1' build auditwheel patchelf
 python -m build --outdir dist "$project" >build.log || { cat build.log; exit 1; }
 auditwheel repair --wheel-dir wheelhouse dist/*.whl 2>&1 | tail -n 1
 pip install --quiet wheelhouse/*.whl "$@"
-python "$project/examples/quickstart.py"
+python "$project/examples/quickstart.py" ${RESEMBLANCE_MOVIELENS:+"$RESEMBLANCE_MOVIELENS"}
 pip install --quiet --group "$project/pyproject.toml:test" "$@"
 pytest -q -p no:cacheprovider "$project/tests"

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator, Mapping, ValuesView
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
+from .._caching import cached_property
 from .._core import fusion as core
 from .._inputs import Array, labelled, one_of
 from .._jobs import ONE_THREAD

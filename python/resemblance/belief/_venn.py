@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 
+from .._caching import cached_property
 from .._inputs import Array, Integer, from_arrow, one_of, plain
 from .._machine import TooLargeError
 from ._bitsets import members
@@ -73,7 +74,7 @@ class Venn:
         """Whether no two hypotheses may hold at once."""
         return not self._overlaps
 
-    @functools.cached_property
+    @cached_property
     def regions(self) -> tuple[tuple[Label, ...], ...]:
         """For each region, the hypotheses that hold in it."""
         return tuple(tuple(self.labels[i] for i in self._holding(r)) for r in range(self._size))

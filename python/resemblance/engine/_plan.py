@@ -2,8 +2,8 @@
 
 import math
 from collections.abc import Iterable
-from functools import cached_property
 
+from .._caching import cached_property
 from .._core import formula as compiled
 from .._core import short_route
 from .._core.arrays import Limits

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from .. import _core
+from .._caching import cached_property
 from .._inputs import Array, Integer, whole_number
 from .._jobs import Job, part_of
 from .._machine import require_memory

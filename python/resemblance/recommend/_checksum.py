@@ -2,8 +2,9 @@
 
 import pickle
 import zlib
-from functools import cached_property
 from typing import Any
+
+from .._caching import cached_property
 
 
 class Checksummed:

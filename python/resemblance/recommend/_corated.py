@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .. import _core, measures
+from .._caching import cached_property
 from .._core import Csr
 from .._inputs import Array, Sparse
 from .._jobs import Job, part_of
@@ -100,7 +101,7 @@ class Similarities:
         square = self._square if self._base.shape[0] ** 2 <= _AT_FIT else None
         return {"_base": self._base, "_shrinkage": self._shrinkage, "_square": square}
 
-    @functools.cached_property
+    @cached_property
     def _index(self) -> Index:
         return Index(self._base, measure=corated(self._shrinkage), threads=1)
 

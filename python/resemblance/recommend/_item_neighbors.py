@@ -1,6 +1,5 @@
 """Top-N recommendation by an asymmetric similarity."""
 
-import functools
 from typing import Any, Self
 
 import numpy as np
@@ -8,6 +7,7 @@ import pandas as pd
 from scipy.sparse import csr_array
 
 from .. import measures
+from .._caching import cached_property
 from .._core import Csr
 from .._inputs import (
     Array,
@@ -141,7 +141,7 @@ class _Fit(Checksummed):
         votes = csr_array(parts, shape=(len(kept), len(kept))).T.tocsr()
         self.item_votes, self.item_totals = compressed(votes, np.float64), votes.sum(axis=1)
 
-    @functools.cached_property
+    @cached_property
     def _users(self) -> Index:
         alike = measures.vector_asm(common=0.5, x_only=0.25, y_only=0.25)
         return Index(

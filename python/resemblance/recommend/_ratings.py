@@ -1,6 +1,5 @@
 """Who rated what, and how."""
 
-import functools
 from collections.abc import Hashable
 from typing import Any
 
@@ -9,6 +8,7 @@ import pandas as pd
 from scipy.sparse import csr_array
 
 from .. import _core
+from .._caching import cached_property
 from .._inputs import Array, Sparse, as_frame, is_sparse, one_of, per_entry, plain
 from .._jobs import ONE_THREAD
 from .._machine import TooLargeError, require_memory
@@ -168,11 +168,11 @@ class Ratings(Checksummed):
     def _entry_users(self) -> Array:
         return per_entry(self._by_user, np.arange(len(self.users), dtype=np.int32))
 
-    @functools.cached_property
+    @cached_property
     def _item_counts(self) -> Array:
         return np.bincount(self._by_user.indices, minlength=len(self.items))
 
-    @functools.cached_property
+    @cached_property
     def _popular(self) -> Array:
         """Items from the most rated to the least."""
         return np.argsort(-self._item_counts, kind="stable").astype(np.int32)
