@@ -13,6 +13,8 @@ from ._inputs import (
     Place,
     Real,
     is_sparse,
+    labelled,
+    match_labels,
     one_of,
     read_array,
     real_number,
@@ -61,9 +63,6 @@ def _distances(scores: Array, measure: BareMeasure) -> Array:
         distances = np.where(scores < 0, 1 - tail, tail)
     else:
         distances = scores if measure.lower_is_better else 1 - scores
-    if (undefined := np.isnan(distances)).any():
-        worst = np.fmax.reduce(distances, 1, keepdims=True, initial=_WORST_CORRELATION_DISTANCE)
-        np.copyto(distances, worst, where=undefined)
     return distances
 
 
@@ -156,6 +155,15 @@ class _Neighbors(base.BaseEstimator):
         `to_similarity`. An undefined one is 2, or the query's greatest distance if that is more.
         Without `X`, each fitted row is a query and is left out of its own results.
         """
+        distances, neighbors = self._nearest(X, n_neighbors)
+        # Undefined is farther than all else, but finite, as scikit-learn's steps need.
+        unbounded = self._measure().kind == "distance"
+        farthest = np.finfo(distances.dtype).max if unbounded else _WORST_CORRELATION_DISTANCE
+        distances[np.isnan(distances)] = farthest
+        return (distances, neighbors) if return_distance else neighbors
+
+    def _nearest(self, X: Any, n_neighbors: Integer | None = None) -> tuple[Array, Array]:
+        """`kneighbors`, with NaN for an undefined distance."""
         check_is_fitted(self)
         k = self.n_neighbors if n_neighbors is None else n_neighbors
         if whole_number(k, "n_neighbors", least=1) > self.n_samples_fit_ - (X is None):
@@ -165,8 +173,6 @@ class _Neighbors(base.BaseEstimator):
             )
         queries = None if X is None else self._rows(X, reset=False)
         found = self.index_.nearest(queries, k=k, threads=self.threads)
-        if not return_distance:
-            return found.indices
         return _distances(found.scores, self.index_.measure), found.indices
 
 
@@ -188,9 +194,9 @@ class _Voters(_Neighbors):
         return one_of(self.weights, "weights", ("uniform", "distance")) == "distance"
 
     def _votes(self, X: Any) -> tuple[Array, Array]:
-        """Each query's neighbours and their weights."""
-        distances, neighbors = self.kneighbors(X)
-        weights = np.ones(distances.shape)
+        """Each query's neighbours and their weights. One at an undefined distance has none."""
+        distances, neighbors = self._nearest(X)
+        weights = (~np.isnan(distances)).astype(float)
         if self._by_distance():
             # Relative to the nearest, so that none overflows and exact matches take all.
             np.divide(distances[:, :1], distances, out=weights, where=distances > 0)
@@ -226,6 +232,8 @@ class NeighborsClassifier(base.ClassifierMixin, _Voters):
     def predict_proba(self, X: Any) -> Array:
         """Each class's share of the vote, in the order of `classes_`."""
         votes = self._sums_by_class(*self._votes(X))
+        if (unheard := ~votes.any(axis=1)).any():
+            votes[unheard] = np.bincount(self._codes)
         return votes / votes.sum(axis=1, keepdims=True)
 
     def predict(self, X: Any) -> Array:
@@ -247,7 +255,7 @@ class EvidentialNeighbors(base.ClassifierMixin, _Neighbors):
         Euclidean by default. Distances are those of `kneighbors`.
     alpha : float
         The most that one neighbour can give, above 0 and below 1.
-    gamma : float, or one for each of `classes_`, optional
+    gamma : float, or one for each of `classes_` or by class, optional
         By default, 1 over the square of the mean distance between two rows of the class, which
         takes all those pairs. A class whose rows are all alike takes the mean of the others.
     threads : int, optional
@@ -303,7 +311,12 @@ class EvidentialNeighbors(base.ClassifierMixin, _Neighbors):
             usual = known.mean() if len(known) else self._spread(rows, self._codes >= 0) or 1.0
             self.gamma_ = np.where(means > 0, means, usual) ** -2.0
             return self
-        given = [self.gamma] * len(classes) if np.ndim(self.gamma) == 0 else list(self.gamma)
+        gamma = self.gamma
+        if hasattr(gamma, "keys"):
+            keys, values = zip(*gamma.items(), strict=True)
+            order = match_labels(classes, keys, "the classes", "the keys of gamma")
+            gamma = values if order is None else [values[at] for at in order]
+        given = [gamma] * len(classes) if np.ndim(gamma) == 0 else list(gamma)
         if len(given) != len(classes):
             raise ValueError(f"gamma has {len(given)} values, but there are {len(classes)} classes")
         self.gamma_ = np.array([real_number(value, "gamma", least=0) for value in given])
@@ -320,22 +333,25 @@ class EvidentialNeighbors(base.ClassifierMixin, _Neighbors):
             taken.index = None
             return taken
 
-        members, measure, total = np.flatnonzero(chosen), self.index_.measure, 0.0
+        members, measure, total, pairs = np.flatnonzero(chosen), self.index_.measure, 0.0, 0
         index = Index(part(members), measure=measure, threads=self.threads)
         step = max(_PAIRS_AT_ONCE // len(members), 1)
         for start in range(0, len(members), step):
             scores = index.pairwise(part(members[start : start + step]), threads=self.threads)
             distances = _distances(np.asarray(scores), measure)
-            np.fill_diagonal(distances[:, start:], 0)
-            total += float(distances.sum(dtype=np.float64))
-        return total / max(len(members) * (len(members) - 1), 1)
+            np.fill_diagonal(distances[:, start:], np.nan)
+            defined = ~np.isnan(distances)
+            total += float(distances.sum(dtype=np.float64, where=defined))
+            pairs += int(np.count_nonzero(defined))
+        return total / max(pairs, 1)
 
     def _masses(self, X: Any) -> tuple[Array, Array, Array]:
         """Each row's masses of the classes and of the whole frame, and its likeliest class."""
-        distances, neighbors = self.kneighbors(X)
+        distances, neighbors = self._nearest(X)
         codes = self._codes[neighbors]
         with np.errstate(over="ignore"):
             remoteness = (np.sqrt(self.gamma_)[codes] * distances) ** 2
+        remoteness[np.isnan(remoteness)] = np.inf
         # Dempster's rule adds these weights of evidence, and a class's odds are exp(weight) - 1.
         weights = self._sums_by_class(neighbors, -np.log1p(-self._alpha * np.exp(-remoteness)))
         most = weights.max(axis=1)
@@ -343,14 +359,17 @@ class EvidentialNeighbors(base.ClassifierMixin, _Neighbors):
         total = masses.sum(axis=1) + ignorance
         # Far from all rows the weights underflow, but the least remote neighbour still has most.
         nearest = codes[np.arange(len(codes)), remoteness.argmin(axis=1)]
-        likeliest = np.where(most > 1e-300, weights.argmax(axis=1), nearest)
+        likeliest = np.where(
+            (most > 1e-300) | np.isnan(distances[:, 0]), weights.argmax(axis=1), nearest
+        )
         return masses / total[:, None], ignorance / total, likeliest
 
     def predict_masses(self, X: Any) -> Masses:
         """Each row's mass function, on the classes and the whole of `frame_`."""
         masses, ignorance, _ = self._masses(X)
         sets = [*self.frame_.labels, self.frame_.all]
-        return self.frame_.masses(np.column_stack([masses, ignorance]), sets)
+        table = np.column_stack([masses, ignorance])
+        return self.frame_.masses(labelled(table, self._rows(X, reset=False).index, None), sets)
 
     def predict_proba(self, X: Any) -> Array:
         """The pignistic probabilities, in the order of `classes_`."""
@@ -377,8 +396,12 @@ class NeighborsRegressor(base.MultiOutputMixin, base.RegressorMixin, _Voters):
     def predict(self, X: Any) -> Array:
         """The target of each row."""
         neighbors, weights = self._votes(X)
-        shares = weights / weights.sum(axis=1, keepdims=True)
-        return np.einsum("ik,ik...->i...", shares, self._y[neighbors])
+        totals = weights.sum(axis=1, keepdims=True)
+        shares = weights / np.where(totals > 0, totals, 1)
+        targets = np.einsum("ik,ik...->i...", shares, self._y[neighbors])
+        if not totals.all():
+            targets[totals[:, 0] == 0] = self._y.mean(axis=0)
+        return targets
 
 
 class NeighborsTransformer(base.ClassNamePrefixFeaturesOutMixin, base.TransformerMixin, _Neighbors):

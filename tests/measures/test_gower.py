@@ -15,7 +15,7 @@ from resemblance.reference import tables as reference
 from resemblance.sklearn import NeighborsClassifier
 
 WEIGHTS = {"price": 3, "coat": 0.5, "wait": 0}
-RANGES = np.array([5, 5, 5, 6, 0, 0, 0, 0])
+RANGES = np.array([5, 5, 5, 5, 0, 0, 0, 0])
 
 
 @pytest.fixture
@@ -144,3 +144,23 @@ def test_refusals(table):
         m.gower(table, {"colour": 2})
     with pytest.raises(TypeError, match="must be one value"):
         m.gower(pd.DataFrame({"tags": [["a"], ["b"]]}))
+
+
+def test_levels_that_do_not_occur_are_outside_the_range():
+    table = pd.DataFrame({"size": pd.Categorical(list("SML"), ["XS", *"SML", "XL"], ordered=True)})
+    assert rs.pairwise(table, measure=m.gower(table)).iloc[0].tolist() == [1, 0.5, 0]
+    base = cases.CaseBase(table)
+    assert base.retrieve(base.like(table[:1])).scores.tolist() == [1, 0.5, 0]
+
+
+def test_a_mark_for_missing_cells_is_not_left_in_the_range():
+    table = pd.DataFrame({"a": [10, 20, 30], "b": [-99, 1, 2]})
+    with pytest.raises(ValueError, match=r"replace\(-99, numpy.nan\)"):
+        m.gower(table).skip_missing(missing_values=-99)
+    table = table.replace(-99, np.nan)
+    assert rs.pairwise(table, measure=m.gower(table)).iloc[1, 2] == 0.25
+
+
+def test_shared_features_are_counted_in_mixed_columns():
+    table = pd.DataFrame({"a": [1, np.nan], "b": ["x", "y"]})
+    assert rs.pairwise(table, measure=m.n_features.skip_missing()).iloc[0].tolist() == [2, 1]

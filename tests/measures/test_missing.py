@@ -186,7 +186,7 @@ def test_refusals():
     with pytest.raises(ValueError, match=r"x\[0, 1\] is nan.*\.skip_missing\(\)"):
         m.cosine([1, NAN], [1, 2])
     for measure in (m.euclidean.normalized(), m.spearman, m.cosine.differenced()):
-        with pytest.raises(ValueError, match="would differ for every pair"):
+        with pytest.raises(ValueError, match="depend on others"):
             measure.skip_missing()
     with pytest.raises(ValueError, match=r"x\[0, 2\] is inf"):
         m.cosine.skip_missing()([1, NAN, np.inf], [1, 2, 3])

@@ -31,7 +31,10 @@ def scale_of(column: pd.Series, *, digits_are_numbers: bool = False) -> Scale:
     dtype, zone = column.dtype, getattr(column.dtype, "tz", None)
     if isinstance(dtype, pd.CategoricalDtype):
         levels = tuple(dtype.categories.array) if dtype.ordered else ()
-        return Scale(None, 0, max(len(levels) - 1, 0), levels)
+        ranks = column.cat.codes[column.notna()]
+        return Scale(
+            None, 0, int(ranks.max() - ranks.min()) if levels and len(ranks) else 0, levels
+        )
     if dtype.kind in "biufMm":
         known: Any = column.dropna()
         if dtype.kind not in "Mm":

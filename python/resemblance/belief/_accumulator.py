@@ -8,7 +8,7 @@ import numpy as np
 
 from .._inputs import Array, Integer, Real, one_of, real_number, whole_number
 from .._jobs import Job, quiet_job
-from ._cells import CellLabels, cells_of, new_planes
+from ._cells import CellLabels, cells_of, labels_at, new_planes
 from ._combine_grids import (
     as_operand,
     combine_each_cell,
@@ -136,7 +136,7 @@ class Accumulator:
         checked_mass(scan, "scan", self.frame, arrays=True)
         require_fit(scan, "scan", self._rule)
         job = quiet_job(self._threads)
-        read = as_operand(scan, self._labels if at is None else None, "scan")
+        read = as_operand(scan, self._labels if at is None else labels_at(self._labels, at), "scan")
         if at is None or all(map(_is_basic, at if isinstance(at, tuple) else (at,))):
             self._update_view(*read, ... if at is None else at, job)
         else:
@@ -154,9 +154,10 @@ class Accumulator:
             return Mass(self.frame, on_sets(self.frame, list(sets), masses, powers))
         planes = new_planes(len(sets), self.shape, np.result_type(*self._dtypes or [float]))
         writer = Writer([len(sets)])
-        copy = writer.finish(list(writer.inputs[0]))
+        # In the order that `combine` gives.
+        copy = writer.finish([mass for _, mass in sorted(zip(sets, writer.inputs[0], strict=True))])
         copy.run([(masses, exponents)], [(planes, None)], quiet_job(self._threads))
-        return Masses(self.frame, sets, planes, labels=self._labels)
+        return Masses(self.frame, tuple(sorted(sets)), planes, labels=self._labels)
 
     def _numbers(self, at: Any) -> Array:
         """The flat number of each cell that `at` picks, found without an array of all of them."""

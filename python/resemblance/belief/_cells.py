@@ -24,6 +24,21 @@ def cell_labels(data: Any, axes: Sequence[Any]) -> CellLabels | None:
     return CellLabels(dims, tuple(axes)) if dims or any(a is not None for a in axes) else None
 
 
+def labels_at(labels: CellLabels | None, index: Any) -> CellLabels | None:
+    """The labels of the cells that slices and integers pick. Other indices leave none."""
+    parts = list(index) if isinstance(index, tuple) else [index]
+    basic = all(part is ... or isinstance(part, slice | int | np.integer) for part in parts)
+    if labels is None or not basic or any(isinstance(part, bool) for part in parts):
+        return None
+    at = parts.index(...) if ... in parts else len(parts)
+    parts[at : at + 1] = [slice(None)] * (len(labels.axes) - len(parts) + (at < len(parts)))
+    kept = [axis for axis, part in enumerate(parts) if isinstance(part, slice)]
+    return CellLabels(
+        tuple(labels.dims[axis] for axis in kept if labels.dims),
+        tuple(None if (own := labels.axes[axis]) is None else own[parts[axis]] for axis in kept),
+    )
+
+
 def matched(planes: Array, own: CellLabels | None, wanted: CellLabels | None, name: str) -> Array:
     """`planes` with their axes and cells in the order of `wanted`, where both have labels."""
     if own is None or wanted is None or own is wanted:

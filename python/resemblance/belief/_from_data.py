@@ -13,6 +13,7 @@ from .._inputs import (
     Labels,
     is_blank,
     place,
+    plain,
     read_array,
     refuse_cells,
     rounding_noise,
@@ -58,6 +59,8 @@ def from_likelihoods(frame: Frame, L: Any) -> Any:
     Mass({'a': 0.692308, 'a' | 'b': 0.230769, 'b': 0.0769231})
     """
     checked_frame(frame, "frame")._require_exclusive("from_likelihoods", "use frame.mass")
+    if isinstance(L, Mass | Masses):
+        raise TypeError("L holds mass functions already, but must hold likelihoods")
     given, axes = by_hypothesis(frame, L, "L")
     shape, noise = given.shape[:-1], rounding_noise(given.dtype)
     dtype = np.float32 if shape and given.dtype == np.float32 else np.float64
@@ -118,7 +121,7 @@ def from_votes(frame: Frame, votes: Any, *, confusion: Any, absent: Any = None) 
         Counts from held-out rows, with the truth in rows and the votes in columns, as scikit-learn
         and ``pandas.crosstab(truth, votes)`` give them. An array is in the frame's order. A table
         is matched by label and may omit some. A class that was never voted for has precision 0.
-    absent : label, optional
+    absent : label or list of labels, optional
         What stands for no vote, which gives everything to the whole frame. So does an empty cell.
 
     Returns
@@ -135,9 +138,10 @@ def from_votes(frame: Frame, votes: Any, *, confusion: Any, absent: Any = None) 
     import pandas as pd
 
     count = len(checked_frame(frame, "frame"))
-    if absent is not None and Labels(frame.labels).matches(absent):
+    no_votes = [] if absent is None else np.asarray(absent, object).ravel().tolist()
+    if any(map(Labels(frame.labels).matches, no_votes)):
         raise ValueError(f"absent is {absent!r}, which is a hypothesis; leave it out of the frame")
-    labels = Labels(frame.labels if absent is None else [*frame.labels, absent])
+    labels = Labels([*frame.labels, *no_votes])
 
     def positions(given: Any, name: str, hint: str = "") -> Array:
         """`count` stands for no vote."""
@@ -145,7 +149,7 @@ def from_votes(frame: Frame, votes: Any, *, confusion: Any, absent: Any = None) 
             count if is_blank(label) else labels.position(label, name, "the frame's labels", hint)
             for label in given
         ]
-        return np.array(found, np.intp)
+        return np.array(found, np.intp).clip(max=count)
 
     counts, axes = read_table(confusion, "confusion")
     bad = ~(np.isfinite(counts) & (counts >= 0))
@@ -168,7 +172,7 @@ def from_votes(frame: Frame, votes: Any, *, confusion: Any, absent: Any = None) 
     codes, distinct = pd.factorize(cells.ravel())
     hint = "if it means no vote, pass it as absent="
     # An empty cell has the code -1, which picks the last entry.
-    chosen = positions([*distinct.tolist(), None], "votes", hint)[codes]
+    chosen = positions([*map(plain, distinct), None], "votes", hint)[codes]
     planes = new_planes(count + 1, cells.shape, np.float64)
     flat, kept = planes.reshape(count + 1, math.prod(cells.shape)), precision[chosen]
     for i in range(count):

@@ -24,6 +24,7 @@ from ._cells import (
     cells_of,
     common_shape,
     falls_short,
+    labels_at,
     matched,
     new_planes,
     spread,
@@ -226,7 +227,12 @@ class Masses(Evidence[Array]):
         total = planes.sum(axis=0)
         if not total.all():
             cell = place("at", np.unravel_index(np.argmin(total), self.shape))
-            raise InputValueError("all the mass ", cell, " is on the empty set (total conflict)")
+            raise InputValueError(
+                "all the mass ",
+                cell,
+                " is on the empty set (total conflict), or the rest has underflowed; combine with "
+                "rule='dempster', and on_conflict='vacuous' if need be",
+            )
         planes /= total
         return Masses(self.frame, tuple(filter(None, self._sets)), planes, labels=self._labels)
 
@@ -294,7 +300,8 @@ class _Cells:
         conflict = None if whole.conflict is None else whole.conflict[index]
         lost = whole._lost and falls_short(planes)
         if planes.ndim > 1:
-            return Masses(whole.frame, whole._sets, planes, conflict, lost)
+            labels = labels_at(whole._labels, index)
+            return Masses(whole.frame, whole._sets, planes, conflict, lost, labels)
         masses = planes.astype(np.float64)
         if whole.dtype == np.float32 and not lost:
             masses /= masses.sum()

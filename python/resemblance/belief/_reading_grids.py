@@ -26,6 +26,8 @@ from ._venn import Proposition, Venn
 
 
 def read_grid(frame: Any, masses: Any, sets: Any, job: Job) -> Masses:
+    if isinstance(masses, Masses):
+        raise TypeError("masses is a Masses already; to pick its masses, pass a mapping of them")
     if isinstance(masses, Mapping):
         if sets is not None:
             raise TypeError("masses is a mapping, whose keys are the sets; leave out sets=")

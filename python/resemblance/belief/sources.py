@@ -28,6 +28,7 @@ from .._inputs import (
 )
 from .._machine import require_memory
 from ._mass import Mass
+from ._masses import Masses
 from ._venn import UNIONS, Proposition
 
 RULES = dict(Rule.__members__)
@@ -35,6 +36,7 @@ _FLOAT = np.dtype(np.float64)
 _FLOAT_NOISE = rounding_noise(_FLOAT)
 _SMALL = 1 << 16
 _WORKING_LINES = 7
+_USE_COMBINE = "P holds mass functions; combine those with belief.combine"
 _SETS = (*UNIONS, Proposition)
 
 
@@ -133,9 +135,13 @@ def united_sources(P: Any) -> Labelled | None:
 
     A hypothesis that a source omits has mass 0. Any other `P` gives None.
     """
+    if isinstance(P, Masses):
+        raise TypeError(_USE_COMBINE)
     if isinstance(P, (list, tuple)):
         names, (shape, sources) = None, _flattened(P)
         kinds = set(map(type, sources))
+        if Masses in kinds:
+            raise TypeError(_USE_COMBINE)
         if kinds <= {list, tuple} or kinds == {np.ndarray}:
             return None
         if not (all(map(_has_labels, sources)) or _holds_mapping(sources)):
@@ -195,7 +201,7 @@ def _has_labels(source: Any) -> bool:
 
 
 def _read_source(source: Any, name: str) -> tuple[Array, list[Any]]:
-    if isinstance(source, Mass):
+    if isinstance(source, Mass | Masses):
         raise TypeError(f"{name} is a mass function; combine those with belief.combine")
     if not _has_labels(source):
         raise TypeError(

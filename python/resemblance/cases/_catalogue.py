@@ -11,7 +11,7 @@ import pandas as pd
 from .._core.cases import Rule
 from .._inputs import Array, Labels, misreading, plain_column
 from .._inputs.scales import Scale, scale_of
-from .._inputs.values import NUMBER, as_number, kind_of
+from .._inputs.values import NUMBER, as_number, key_of, kind_of
 from ._categories import Categories, SeveralValuesError
 from ._criteria import Criterion, as_criterion, equal, has, near
 from ._quantities import as_quantities
@@ -135,8 +135,12 @@ class Catalogue:
         if not isinstance(value, str) and pd.api.types.is_list_like(value):
             return has(*value)
         if name in self.orders:
-            order = self.orders[name]
-            return near(value, scale=max(len(order) - 1, 1), order=order) if order else equal(value)
+            if not (order := self.orders[name]):
+                return equal(value)
+            # A later case may have spelled a level otherwise, and so have cost the column its type.
+            seen = {key_of(cell) for cell in self.table[name].dropna().unique()}
+            ranks = [rank for rank, level in enumerate(order) if key_of(level) in seen] or [0]
+            return near(value, scale=max(ranks[-1] - ranks[0], 1), order=order)
         is_number = kind_of(value) == NUMBER
         if (name, is_number) not in self._scales:
             self._scales[name, is_number] = scale_of(self.table[name], digits_are_numbers=is_number)

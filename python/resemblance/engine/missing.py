@@ -102,8 +102,8 @@ def skipping_first(view: View) -> View:
             steps.append(step)
         else:
             raise ValueError(
-                "skip_missing cannot serve a measure that ranks, normalises or projects whole "
-                "rows, since that would differ for every pair; transform the rows yourself, "
-                "keeping their gaps, and skip them in the plain measure"
+                "skip_missing cannot serve a measure that ranks, normalises, projects or "
+                "differences whole rows, since its features then depend on others; transform the "
+                "rows yourself, keeping their gaps, and skip them in the plain measure"
             )
     return tuple(steps)

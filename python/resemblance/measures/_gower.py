@@ -12,7 +12,7 @@ from ._laws import laws
 from ._measure import Measure
 from ._sums import rows
 
-n_features = Measure("n_features", f.width(rows()[0]), "score", {}, None)
+n_features = Measure("n_features", f.width(rows(AnyValues())[0]), "score", {}, None)
 """The number of features. With `skip_missing`, the number that both rows know."""
 
 
@@ -57,7 +57,9 @@ def gower(table: Any, weights: Iterable[Real] | Mapping[Any, Real] | None = None
     shares = [1.0] * len(names)
     if weights is not None:
         # `weighted` checks them, and the step that it adds holds them.
-        (step,) = n_features.weighted(weights).expression.params[0].view
+        (step,) = (
+            s for s in f.steps_in(n_features.weighted(weights).expression) if isinstance(s, Weigh)
+        )
         if step.keys is None and len(step.weights) != len(names):
             raise ValueError(f"weights has {len(step.weights)} numbers for {len(names)} columns")
         labels = Labels(names)

@@ -6,6 +6,7 @@ import math
 from ..engine import formula as f
 from ..engine.formula import Node, Row
 from ..engine.missing import Skip, skipping_first, skips
+from ..engine.mixed import Stretch
 from ..engine.steps import Select, Weigh
 
 _ALWAYS_DISTANCES = ("gap", "canberra")
@@ -53,6 +54,11 @@ def _scaled(node: Node, is_distance: bool, skip: Skip) -> Node:
 
 def over_shared(formula: Node, kind: str, min_shared: int, value: float | None) -> Node:
     """NaN unless each set of columns that the formula reads has `min_shared` known in both rows."""
+    if value is not None and any(isinstance(step, Stretch) for step in f.steps_in(formula)):
+        raise ValueError(
+            f"gower's ranges may have counted {value:g} as a value; blank such cells in the table "
+            f"and the rows instead, as with .replace({value:g}, numpy.nan)"
+        )
     score = _scaled(formula, kind == "distance", Skip(value))
     rows = dict.fromkeys(row for leaf in _leaves(score) for row in _rows(leaf) if skips(row.view))
     for row in rows:
