@@ -155,6 +155,7 @@ void register_formula(py::module_ module) {
       .value("exp", Op::exp)
       .value("log", Op::log)
       .value("abs", Op::abs)
+      .value("gap", Op::gap)
       .value("less", Op::less)
       .value("equal", Op::equal)
       .value("where", Op::where)

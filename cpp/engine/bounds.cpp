@@ -85,6 +85,9 @@ Interval<T> apply(const Instruction& instruction, Interval<T> a, Interval<T> b, 
       return kAnything<T>;
     case Op::abs:
       return {std::max({a.least, -a.greatest, T{}}), std::max(-a.least, a.greatest)};
+    case Op::gap:
+      return {std::max({a.least - b.greatest, b.least - a.greatest, T{}}),
+              std::max(a.greatest - b.least, b.greatest - a.least)};
     case Op::less:
       return truth<T>(a.greatest < b.least, a.least >= b.greatest);
     case Op::equal:

@@ -149,6 +149,8 @@ class TileWorker {
     const Index count = strip.end - strip.first;
     const bool reflect = job_.reverse || (tiling_.mirrored && strip.first > strip.row);
     for (Index i = 0; i < strip.height; ++i) {
+      if (is_plain_root_ && !reflect && !any_root_reaches_bar(strip.row + i, tile_row(0, i), count))
+        continue;
       for (int o = 0; o < outputs_; ++o) scorer_.set_fold(o, tile_row(o, i));
       T* const spare = reflect ? tile_row(outputs_, i) : scorer_.spare();
       scorer_.send(strip.row + i, strip.first, count, spare);
@@ -162,6 +164,20 @@ class TileWorker {
       }
     }
     if (reflect) send_mirror_image(strip);
+  }
+
+  // Of few features, the roots take as long as the sums, and a search needs hardly any of them.
+  bool any_root_reaches_bar(Index row, const T* sums, Index count) const {
+    const T bar = job_.sink.bar(row), slack = 1 + 4 * std::numeric_limits<T>::epsilon();
+    return first_at_least_(sums, count, -1, -(bar * bar * slack)) < count;
+  }
+
+  // Whether this is a search for the least square roots of the first fold.
+  bool searches_plain_roots() const {
+    const auto& program = plan_.program.instructions;
+    return !job_.sink.destination().data && job_.sink.sign < 0 && program.size() == 1 &&
+           program[0].op == Op::root && program[0].parameters[0] == 0.5 &&
+           program[0].arguments[0] == 0;
   }
 
   void send_mirror_image(Patch strip) {
@@ -181,6 +197,9 @@ class TileWorker {
   const Tiling& tiling_;
   const FoldKernelsOf<T>& folds_ = fold_kernels().of<T>();
   const BitKernelsOf<T>& bits_ = bit_kernels().of<T>();
+  const decltype(ArrayKernelsOf<T>::first_at_least) first_at_least_ =
+      array_kernels().of<T>().first_at_least;
+  const bool is_plain_root_ = searches_plain_roots();
   int outputs_;
   Index height_, stride_;
   Buffer<T> tiles_, image_;

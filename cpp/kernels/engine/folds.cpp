@@ -1,6 +1,7 @@
 #include "kernels/engine/folds.hpp"
 
 #include "kernels/base/register_tile.hpp"
+#include "kernels/engine/entropy_tile.hpp"
 #include "kernels/engine/fold_steps.hpp"
 #include "kernels/engine/traced_fold.hpp"
 
@@ -64,6 +65,11 @@ template <class T>
 void tile(FoldSpec spec, Matrix<const T> x, const T* panels, Index count, T* const* out,
           Index out_stride) {
   if (spec.term) return TracedFold<T>(spec).tile(x, panels, count, out[0], out_stride);
+  if constexpr (sizeof(T) == sizeof(double)) {
+    if (spec.kind == FoldKind::jensen_shannon && !spec.weights && !spec.skips) {
+      return entropy_tile(x, panels, count, out[0], out_stride);
+    }
+  }
   with_weighted_fold<true>(spec,
                            [&](auto fold) { fold_tile(fold, x, panels, count, out, out_stride); });
   if (spec.kind == FoldKind::norm) rescue_tile(spec, x, panels, count, out[0], out_stride);

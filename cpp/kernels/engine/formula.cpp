@@ -98,6 +98,8 @@ void execute(const Instruction& instruction, const Pass<T> each) {
       return each([](V a, V, V) { return log(a); });
     case Op::abs:
       return each([](V a, V, V) { return abs(a); });
+    case Op::gap:
+      return each([](V a, V b, V) { return abs(a - b); });
     case Op::less:
       return each([&](V a, V b, V) { return a < b ? one : zero; });
     case Op::equal:

@@ -20,6 +20,7 @@ enum class Op {
   exp,
   log,
   abs,
+  gap,              // |a - b|
   less,             // 1 or 0
   equal,            // 1 or 0
   where,            // b where a is not 0, else c

@@ -18,6 +18,8 @@ def _fused(node: Node) -> Node:
         if all(part.op == "subtract" and part.args[1] == common for part in alone):
             totals = (part.args[0] for part in alone)
             return Node("ratio_of_totals", common, *totals, params=node.params)
+    if node.op == "abs" and node.args[0].op == "subtract":
+        return Node("gap", *node.args[0].args)
     if node.op == "subtract" and node.args[0] == constant(1):
         ratio = node.args[1]
         if rest := {"ratio": "rest", "ratio_of_totals": "rest_of_totals"}.get(ratio.op):
