@@ -24,7 +24,8 @@ OPTIONS = {"seuclidean": {"V": rng.random(5)}, "mahalanobis": {"VI": np.cov(rng.
 SCIPY = [(name, OPTIONS.get(name, {})) for name in names.SPELLINGS["scipy"]]
 SCIPY += [("minkowski", {"p": p}) for p in (0.5, 1, 3, np.inf)]
 SCIPY += [
-    (name, options | {"w": [0.5, 2, 0, 1, 3]})
+    # SciPy 1.13 gets yule wrong for weights that are not whole.
+    (name, options | {"w": [4 if name == "yule" else 0.5, 2, 0, 1, 3]})
     for name, options in SCIPY
     if name not in (*OPTIONS, "jensenshannon")
 ]

@@ -384,6 +384,8 @@ def _unpickled(
     lost: bool,
 ) -> Mass:
     try:
+        if not isinstance(lost, bool | np.bool_):
+            raise TypeError(f"lost is {lost!r}")
         make = MassFunction.on_places if sets.ndim == 1 else MassFunction.on_sets
         focal = make(frame._size, sets, masses, exponents)
         total = real_number(focal.total(), "the sum", least=0 if lost else 1 - _MOST_DRIFT)
