@@ -17,4 +17,6 @@ export ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1 TSAN_OPTIONS=halt
 # Those left out measure memory or start other processes. ThreadSanitizer needs fixed addresses.
 setarch -R env LD_PRELOAD="$runtime $(g++ -print-file-name=libstdc++.so)" \
   "$python" -m pytest -q --capture=sys --ignore tests/test_process.py --ignore tests/test_manual.py \
-  --ignore tests/ecosystem "$@"
+  --ignore tests/ecosystem \
+  --deselect tests/belief/test_operations.py::test_a_grid_needs_few_temporaries \
+  --deselect tests/engine/test_robustness.py::test_an_index_past_a_memory_cap_is_refused "$@"

@@ -174,7 +174,7 @@ void rows_to_lanes(Strided<const T> from, V* to, Index group_stride) {
   }
   for (Index g = groups; g * width < rows; ++g) {
     for (Index c = 0; c < columns; ++c) {
-      V column;
+      V column{};
       RS_UNROLL for (Index r = 0; r < width; ++r) {
         column[r] = data[lesser(g * width + r, rows - 1) * row_stride + c * column_stride];
       }
