@@ -35,7 +35,7 @@ inline void entropy_tile(Matrix<const double> x, const double* panels, Index cou
     double of_x[band];
     for (Index i = 0; i < height; i += lanes) {
       const auto rows = [&](Index k) {
-        V values;
+        V values{};
         RS_UNROLL for (Index r = 0; r < lanes; ++r) values[r] =
             x[lesser(first + i + r, x.rows - 1)][k];
         return values;
