@@ -10,6 +10,11 @@ target=$PWD/build/sanitized-${sanitizers%%,*}
   -C build-dir="$target/objects" -C install.strip=false \
   -C cmake.define.RESEMBLANCE_SANITIZE="$sanitizers" .
 
+if [ "$sanitizers" = thread ]; then
+  # Importing polars crashes under ThreadSanitizer, so its tests are made to skip.
+  echo 'raise ModuleNotFoundError("polars is hidden", name="polars")' >"$target/site/polars.py"
+fi
+
 runtime=$(g++ -print-file-name="lib${sanitizers:0:1}san.so")
 export PYTHONPATH=$target/site OPENBLAS_NUM_THREADS=1
 # CPython keeps memory until exit; tests/test_process.py looks for leaks instead.
