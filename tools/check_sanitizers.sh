@@ -11,8 +11,10 @@ target=$PWD/build/sanitized-${sanitizers%%,*}
   -C cmake.define.RESEMBLANCE_SANITIZE="$sanitizers" .
 
 if [ "$sanitizers" = thread ]; then
-  # Importing polars crashes under ThreadSanitizer, so its tests are made to skip.
-  echo 'raise ModuleNotFoundError("polars is hidden", name="polars")' >"$target/site/polars.py"
+  # These bring allocators of their own, which crash or race under ThreadSanitizer.
+  for package in polars pyarrow; do
+    echo "raise ModuleNotFoundError(name='$package')" >"$target/site/$package.py"
+  done
 fi
 
 runtime=$(g++ -print-file-name="lib${sanitizers:0:1}san.so")
