@@ -39,8 +39,11 @@ def main(paths):
         for result in json.loads(Path(path).read_text())["results"]
     }
     targets = [result for result in results.values() if result["target"]]
+    with_targets = report.table(targets)
+    if not all(result["reference"] for result in targets):
+        with_targets = re.sub(r"[^|\n]*\|$", "", with_targets, flags=re.M)
     text = PAGE.read_text(encoding="utf-8")
-    for name, table in (("targets", report.table(targets)), ("every job", every_job(results))):
+    for name, table in (("targets", with_targets), ("every job", every_job(results))):
         marker = f"<!-- {name} -->"
         text = re.sub(f"{marker}.*?{marker}", f"{marker}\n\n{table}\n\n{marker}", text, flags=re.S)
     PAGE.write_text(text, encoding="utf-8")

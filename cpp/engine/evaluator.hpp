@@ -50,30 +50,11 @@ class Evaluator {
   T* values(int leaf) const { return slots_[leaf].data; }
 
   [[nodiscard]] Failure run(Index count, T* out) {
-    if (program_.registers < 3 || count <= kShortRun) return run_whole(count, out);
-    Failure failure;
-    Index first = 0;
-    for (; first < count && failure.position < 0; first += kShortRun, move_leaves(kShortRun)) {
-      failure = run_whole(std::min(kShortRun, count - first), out + first);
-      if (failure.position >= 0) failure.position += first;
-    }
-    move_leaves(-first);
-    return failure;
-  }
-
- private:
-  // A program with many registers takes a run in pieces, so that they stay in the first cache.
-  static constexpr Index kShortRun = 2048 / sizeof(T);
-
-  Failure run_whole(Index count, T* out) {
     return evaluate_(program_.instructions.data(), static_cast<int>(program_.instructions.size()),
                      slots_.data(), count, out);
   }
 
-  void move_leaves(Index by) {
-    for (int leaf = 0; leaf < program_.leaves; ++leaf) slots_[leaf].data += by * slots_[leaf].step;
-  }
-
+ private:
   const Program& program_;
   decltype(FormulaKernelsOf<T>::evaluate) evaluate_;
   int inputs_;

@@ -116,9 +116,9 @@ void execute(const Instruction& instruction, const Pass<T> each) {
         return ((a == 0) & (abs(b) > 0)) ? offset : (p * b + q * a) / (r * b);
       });
     case Op::fraction_root:
-      return each([&](V a, V b, V) __attribute__((always_inline)) {
+      return each([](V a, V b, V) {
         const V root = sqrt(a / b), top = whole_root(root * abs(b), a, b);
-        return lanes_at_least(top, one) ? (top > 0 ? top / abs(b) : root) : root;
+        return any(top > 0) ? (top > 0 ? top / abs(b) : root) : root;
       });
     case Op::whole_root:
       return each([](V a, V b, V) { return whole_root(sqrt(a * b), a, b); });
