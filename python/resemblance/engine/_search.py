@@ -14,12 +14,21 @@ import numpy as np
 from .._core import Csr
 from .._core import engine as compiled
 from .._core.formula import OutOfRange
-from .._inputs import Array, InputValueError, labelled, place, plain, real_number, whole_number
+from .._inputs import (
+    Array,
+    InputValueError,
+    float_type,
+    labelled,
+    place,
+    plain,
+    real_number,
+    whole_number,
+)
 from .._jobs import Job, part_of, running
 from .._machine import TooLargeError, memory_limit, require_memory
 from ._operands import ExtremeValues
 from ._results import Neighbors, Pairs
-from ._setup import Setup, remember, result_type, set_up
+from ._setup import Setup, remember, set_up
 from .rows import MOST_ROWS_OR_FEATURES, Rows, aligned
 
 if TYPE_CHECKING:
@@ -249,8 +258,8 @@ def type_of_scores(out: Any, dtype: Any) -> np.dtype[Any]:
         raise TypeError(f"out must be a NumPy array, not {type(out).__name__}")
     if isinstance(out, np.ma.MaskedArray):
         raise TypeError("out is a masked array, whose mask would hide scores; pass out.data")
-    own = result_type(out.dtype.newbyteorder("="), "the type of out")
-    if dtype is not None and result_type(dtype) != own:
+    own = float_type(out.dtype.newbyteorder("="), "the type of out")
+    if dtype is not None and float_type(dtype, "dtype") != own:
         raise ValueError(f"out holds {own}, but dtype is {np.dtype(dtype)}")
     return own
 

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import numpy as np
 
 from .._core import engine as compiled
+from .._inputs import float_type
 from ._operands import Recipe
 from ._plan import Plan
 from .formula import Node, Row, needs_width, walk
@@ -58,12 +59,6 @@ class Setup:
         return self._careful
 
 
-def result_type(dtype: Any, name: str = "dtype") -> np.dtype[Any]:
-    if (chosen := np.dtype(dtype)) not in (FLOAT32, FLOAT64):
-        raise TypeError(f"{name} is {chosen}, but scores are float32 or float64")
-    return chosen
-
-
 def set_up(measure: BareMeasure, x: Rows, y: Rows, dtype: Any) -> Setup:
     """The setup for rows that are aligned."""
     key = x.layout, y.layout, x.single, y.single, y.n_features, y.labels, dtype
@@ -102,6 +97,6 @@ def _new(measure: BareMeasure, x: Rows, y: Rows, dtype: Any) -> Setup:
     width = MOST_ROWS_OR_FEATURES if width is None else width
     plan = measure._plan(layout, width, y.labels)
     default = FLOAT32 if x.single and y.single else FLOAT64
-    result = default if dtype is None else result_type(dtype)
+    result = default if dtype is None else float_type(dtype, "dtype")
     rows_fit = plan.counts_only or all(rows.single or rows.layout == "bits" for rows in (x, y))
     return Setup(plan, layouts, result if plan.fits_floats and rows_fit else FLOAT64, result)
