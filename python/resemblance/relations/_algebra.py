@@ -9,22 +9,20 @@ import numpy as np
 
 from .. import _core
 from .._core.relations import TNorm
-from .._inputs import Array, Integer, one_of, refuse_cells, whole_number
+from .._inputs import Array, Integer, whole_number
 from .._jobs import Job, part_of, quiet_job, running
 from .._machine import require_memory
 from ._hints import gives_matrix
-from ._keys import as_keys, extent, ordered_keys, reversed_order, within_unit
-from .cells import Levels, read_factors
+from ._keys import as_keys, ordered_keys, reversed_order, within_unit
+from ._products import MIN, checked_for, computable, named_tnorm, product_of
+from .cells import read_factors
 from .square import NO_CHAIN, Relation, read_relation
 
 if TYPE_CHECKING:
     import pandas as pd
 
-_MIN = TNorm.min
-_TNORMS = {"min": _MIN, "product": TNorm.product, "lukasiewicz": TNorm.lukasiewicz}
 _ROUNDING_UNITS = 32
 _FIRST_ROWS = 6
-_WORTH_PACKING = 64
 
 
 @gives_matrix
@@ -128,15 +126,15 @@ def compose(
         if product is not None:
             return product
     left, right, order = read_factors(A, B, levels)
-    norm = _tnorm(tnorm, left.levels)
+    norm = named_tnorm(tnorm, left.levels)
     (middle, columns) = right.relation_axes
     rows, inner = (middle, columns) if right is left else left.axes
     with running("compose", threads, progress) as job:
-        a, negative = b, negative_b = _checked(left.values, "A", (rows, inner), norm, job)
+        a, negative = b, negative_b = checked_for(left.values, "A", (rows, inner), norm, job)
         if right is not left:
-            b, negative_b = _checked(right.values, "B", (middle, columns), norm, job)
+            b, negative_b = checked_for(right.values, "B", (middle, columns), norm, job)
         b = b if order is None else b[order]
-        product = _product(a, b, norm, negative or negative_b, job)
+        product = product_of(a, b, norm, negative or negative_b, job)
     if left.column_type is not None and not left.levels and left.column_type != right.column_type:
         left = left._replace(column_type=None)
     return left.as_given(product, rows, columns)
@@ -174,12 +172,12 @@ def power(
     squarings = [step for digit in digits for step in ([True, False] if digit == "1" else [True])]
     with running("power", threads, progress) as job:
         table = read_relation(S, levels, job, directed=directed).refuse_gaps()
-        norm = _tnorm(tnorm, table.levels)
-        s, negative = _checked(table.values, "S", table.axes, norm, job)
+        norm = named_tnorm(tnorm, table.levels)
+        s, negative = checked_for(table.values, "S", table.axes, norm, job)
         result = s if squarings else s.copy()
         for done, squaring in enumerate(squarings):
             step = part_of(job, done / len(squarings), (done + 1) / len(squarings))
-            result = _product(result, result if squaring else s, norm, negative, step)
+            result = product_of(result, result if squaring else s, norm, negative, step)
     return table.as_given(result)
 
 
@@ -214,15 +212,15 @@ def closure(
     """
     with running("closure", threads, progress) as job:
         table = read_relation(S, levels, job, kind=kind, directed=directed)
-        norm = _tnorm(tnorm, table.levels)
-        if table.distances and norm != _MIN:
+        norm = named_tnorm(tnorm, table.levels)
+        if table.distances and norm != MIN:
             raise ValueError(
                 f"tnorm is {tnorm!r}, but distances have only the min-max closure; use tnorm='min'"
             )
         require_memory(
             2 * table.values.nbytes, "the closure", "use float32, or clusters or linkage"
         )
-        if table.symmetric and norm == _MIN:
+        if table.symmetric and norm == MIN:
             (keys,), restore = ordered_keys([table.with_gaps_cut()], narrow=False)
             closed = restore(_core.relations.close_symmetric(keys, table.distances, job))
             if table.has_gaps:
@@ -238,8 +236,8 @@ def closure(
 def _floyd_warshall(table: Relation, norm: TNorm, job: Job) -> Array:
     values = np.where(np.isnan(table.values), 0, table.values) if table.has_gaps else table.values
     values = reversed_order(values) if table.distances else values
-    values, negative = _checked(values, "S", table.axes, norm, job)
-    (keys,), restore = ordered_keys([_computable(values, norm)])
+    values, negative = checked_for(values, "S", table.axes, norm, job)
+    (keys,), restore = ordered_keys([computable(values, norm)])
     closed = _core.relations.close_directed(keys, norm, negative, job)
     closed = restore(closed).astype(values.dtype, copy=False)
     if table.symmetric:
@@ -277,14 +275,16 @@ def intransitive_triple(
     """
     with running("transitivity", threads, progress) as job:
         table = read_relation(S, levels, job, directed=directed).refuse_gaps()
-        norm = _tnorm(tnorm, table.levels)
-        s, negative = _checked(table.values, "S", table.axes, norm, job)
-        rounded = norm != _MIN and s.dtype.kind == "f"
+        norm = named_tnorm(tnorm, table.levels)
+        s, negative = checked_for(table.values, "S", table.axes, norm, job)
+        rounded = norm != MIN and s.dtype.kind == "f"
         slack = _ROUNDING_UNITS * np.finfo(s.dtype).eps if rounded else 0
         # Most relations fail within their first rows.
         for rows in (slice(0, _FIRST_ROWS), None):
             rows = rows or _later_suspects(table, norm, job)
-            paths = _product(s[rows], s, norm, negative, job if rows.start else part_of(job, 0, 0))
+            paths = product_of(
+                s[rows], s, norm, negative, job if rows.start else part_of(job, 0, 0)
+            )
             failing = (paths - slack if rounded else paths) > s[rows]
             if failing.any():
                 x, z = divmod(int(failing.argmax()) + rows.start * len(s), len(s))
@@ -297,7 +297,7 @@ def intransitive_triple(
 
 def _later_suspects(table: Relation, norm: TNorm, job: Job) -> slice:
     """The rows after the first few that can be the first to fail."""
-    if not (table.symmetric and norm == _MIN and len(table.values) > 16 * _FIRST_ROWS):
+    if not (table.symmetric and norm == MIN and len(table.values) > 16 * _FIRST_ROWS):
         return slice(_FIRST_ROWS, None)
     # A row fails just if the closure raises it, and this closure is cheaper than a product.
     (keys,), _ = ordered_keys([table.values], narrow=False)
@@ -357,61 +357,5 @@ def entropy(
         return 0.0
     stored = values.T if values.flags.f_contiguous else values
     return (
-        2
-        * _core.relations.fuzziness(as_keys(_computable(stored, TNorm.product)), job)
-        / values.size
+        2 * _core.relations.fuzziness(as_keys(computable(stored, TNorm.product)), job) / values.size
     )
-
-
-def _tnorm(name: str, levels: Levels | None) -> TNorm:
-    norm = _TNORMS[one_of(name, "tnorm", _TNORMS)]
-    if levels is not None and norm != _MIN:
-        raise ValueError(f"tnorm is {name!r}, but levels have only an order; use tnorm='min'")
-    return norm
-
-
-def _checked(
-    values: Array, name: str, axes: Sequence[Any], norm: TNorm, job: Job
-) -> tuple[Array, bool]:
-    """The values, if the t-norm can take them, and whether any float among them is negative."""
-    if norm == _MIN and values.dtype.kind != "f":
-        return values, False
-    least, greatest = extent(values, job)
-    if least != least:
-        why = "every cell needs a value; relations.complete fills in a triangle or a diagonal"
-        refuse_cells(np.isnan(values), values, name, why, axes)
-    if norm != _MIN and (least < 0 or greatest > 1):
-        return within_unit(values, name, axes, f"tnorm={norm.name!r}", job), False
-    return values, bool(least < 0)
-
-
-def _computable(values: Array, norm: TNorm) -> Array:
-    """Extended floats can be ordered as they are, but arithmetic is done in float64."""
-    return values.astype(np.float64) if norm != _MIN and values.itemsize > 8 else values
-
-
-def _product(a: Array, b: Array, norm: TNorm, negative: bool, job: Job) -> Array:
-    dtype = np.promote_types(a.dtype, b.dtype)
-    if dtype.kind == "f" and "f" not in (a.dtype.kind, b.dtype.kind):
-        # A minimum with a signed value fits that type, where NumPy's float would round it.
-        dtype, top = np.dtype(np.int64), np.uint64(2**63 - 1)
-        a, b = (np.minimum(m, top) if m.dtype.kind == "u" else m for m in (a, b))
-    shape = len(a), b.shape[1]
-    needed = (shape[0] * shape[1] + a.size + 2 * b.size) * dtype.itemsize
-    require_memory(needed, "the composition", "compose a band of rows at a time")
-    if not (a.size and b.size):
-        return np.zeros(shape, dtype)
-    if a.dtype != b.dtype:
-        # A cast to floats can only bring in negative values from signed integers.
-        negative = negative or "i" in (a.dtype.kind, b.dtype.kind)
-        a, b = a.astype(dtype, copy=False), b.astype(dtype, copy=False)
-    if not (a.flags.c_contiguous or b.flags.c_contiguous) and a.flags.f_contiguous:
-        return _product(b.T, a.T, norm, negative, job).T
-    if dtype.kind == "b" and shape[1] > _WORTH_PACKING:
-        masks, bits = np.negative(a, dtype=np.uint8, order="C"), np.packbits(b, axis=1)
-        packed = _core.relations.compose(masks, bits, TNorm.bits, False, job)
-        return np.unpackbits(packed, axis=1, count=shape[1]).view(bool)
-    keys, restore = ordered_keys([_computable(m, norm) for m in ([a] if b is a else [a, b])])
-    negative = negative and norm == _MIN
-    found = _core.relations.compose(keys[0], keys[-1], norm, negative, job)
-    return restore(found).astype(dtype, copy=False)
