@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "bindings/support.hpp"
+#include "engine/bounds.hpp"
 #include "engine/evaluator.hpp"
 #include "engine/rowwise.hpp"
 
@@ -121,6 +122,25 @@ Array<T> evaluate(const Program& program, const Array<T>& array, const Job& job)
   return result;
 }
 
+// The most that sign * program can be, for each column of intervals of its leaves.
+template <class T>
+Array<T> best_keys(const Program& program, const Array<T>& least_array,
+                   const Array<T>& greatest_array, T sign) {
+  const auto least = view(least_array), greatest = view(greatest_array);
+  require(least.rows == program.leaves && greatest.rows == least.rows &&
+              greatest.columns == least.columns,
+          "expected two ends for each leaf");
+  Array<T> keys(least.columns);
+  Bounds<T> bounds(program, sign, 1);
+  for (Index i = 0; i < least.columns; ++i) {
+    for (int leaf = 0; leaf < least.rows; ++leaf) {
+      bounds.fix(leaf, {least[leaf][i], greatest[leaf][i]});
+    }
+    keys.mutable_data()[i] = bounds.best_key();
+  }
+  return keys;
+}
+
 void register_range_error(py::module_& module) {
   static const py::handle type = py::exception<OutOfRange>(module, "OutOfRange").release();
   py::register_local_exception_translator([](std::exception_ptr pointer) {
@@ -205,7 +225,9 @@ void register_formula(py::module_ module) {
       .def(py::init(&make_program), py::kw_only(), "leaves"_a, "registers"_a, "constants"_a,
            "instructions"_a)
       .def("evaluate", evaluate<double>, "leaves"_a.noconvert(), "job"_a)
-      .def("evaluate", evaluate<float>, "leaves"_a.noconvert(), "job"_a);
+      .def("evaluate", evaluate<float>, "leaves"_a.noconvert(), "job"_a)
+      .def("best_keys", best_keys<double>, "least"_a.noconvert(), "greatest"_a, "sign"_a)
+      .def("best_keys", best_keys<float>, "least"_a.noconvert(), "greatest"_a, "sign"_a);
   py::class_<Plan>(module, "Plan")
       .def(py::init(&make_plan), py::kw_only(), "folds"_a, "totals"_a, "program"_a, "mirror"_a,
            "symmetric"_a, "lower_is_better"_a, "moments"_a)

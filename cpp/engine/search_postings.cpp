@@ -15,6 +15,7 @@ class PostingWorker {
         plan_(job.base.plan),
         outputs_(plan_.fold_outputs()),
         scorer_(job, plan_.program),
+        bounds_(plan_.program, job.sink.sign, 1),
         postings_(plan_.folds.size()),
         x_alone_(outputs_),
         shared_(outputs_, job.base.rows),
@@ -156,24 +157,23 @@ class PostingWorker {
   // No base row that shares nothing with the query has a higher key than this.
   T best_untouched_key(Index row) {
     const Base<T>& base = job_.base;
-    ranges_.clear();
+    int leaf = 0;
     for (const auto& fold : plan_.folds) {
       for (int o = 0; o < fold.spec.outputs(); ++o) {
-        const int output = static_cast<int>(ranges_.size());
+        const int output = leaf++;
         const T x = gathered_[output][0] = x_alone_[output];
         const auto [least, greatest] = base.alone_ranges[output];
         // A largest gap lies between the greater of the two and their sum.
         const bool additive = fold.spec.additive();
-        ranges_.push_back({additive ? x + least : std::max(x, least), x + greatest});
+        bounds_.fix(output, {additive ? x + least : std::max(x, least), x + greatest});
         scorer_.set_fold(output, gathered_[output]);
       }
     }
     for (std::size_t t = 0; t < base.total_ranges.size(); ++t) {
-      ranges_.push_back({job_.totals[t][row], job_.totals[t][row]});
+      bounds_.fix(leaf++, {job_.totals[t][row], job_.totals[t][row]});
     }
-    ranges_.insert(ranges_.end(), base.total_ranges.begin(), base.total_ranges.end());
-    const Interval<T> scores = bound(plan_.program, ranges_);
-    const T key = plan_.lower_is_better ? -scores.least : scores.greatest;
+    for (const auto range : base.total_ranges) bounds_.fix(leaf++, range);
+    const T key = bounds_.best_key();
     return base.has_empty_rows ? std::max(key, scorer_.key_with_empty_row(row)) : key;
   }
 
@@ -200,6 +200,7 @@ class PostingWorker {
   const SparseKernelsOf<T>& kernels_ = sparse_kernels().of<T>();
   int outputs_;
   Scorer<T> scorer_;
+  Bounds<T> bounds_;
   std::vector<std::vector<Posting<T>>> postings_;
   std::vector<T> x_alone_;
   Columns<T> shared_, gathered_;
@@ -207,7 +208,6 @@ class PostingWorker {
   Buffer<std::int32_t> cancelled_;
   std::vector<std::uint8_t> seen_;
   std::vector<std::int32_t> touched_;
-  std::vector<Interval<T>> ranges_;
 };
 
 }  // namespace

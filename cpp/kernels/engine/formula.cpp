@@ -1,7 +1,7 @@
 #include "kernels/engine/formula.hpp"
 
 #include "kernels/base/elementary.hpp"
-#include "kernels/base/simd.hpp"
+#include "kernels/engine/formula_steps.hpp"
 
 namespace rs::RS_ISA {
 namespace {
@@ -31,12 +31,8 @@ struct Pass {
 
 template <class T>
 Failure first_outside(Slot<T> slot, Index count, double least, double greatest) {
-  // A score may carry the noise of its inputs, but the argument of a root has no known scale.
-  const T rounding = sizeof(T) == 4 ? 1e-5 : greatest <= 1 ? 1e-9 : 1e-12;
-  const Vec<T> below = splat(static_cast<T>(least) - rounding);
-  // Nothing is at least NaN, so a range without a top admits infinity itself.
-  const Vec<T> above = splat<T>(
-      greatest == kInfinity<double> ? __builtin_nan("") : static_cast<T>(greatest) + rounding);
+  const Allowance<T> allowed(least, greatest);
+  const Vec<T> below = splat(allowed.below), above = splat(allowed.above);
   for (Index i = 0; i < count; i += kLanes<T>) {
     const Vec<T> v = load(slot.data + i * slot.step);
     const unsigned lanes = lanes_at_least(below, v) | lanes_at_least(v, above);
@@ -144,9 +140,7 @@ void execute(const Instruction& instruction, const Pass<T> each) {
       return each([&](V a, V, V) { return clamp(a, p, q); });
     case Op::single:
       return each([](V a, V, V) {
-        // The volatile keeps the compiler from cancelling the two conversions.
-        const volatile auto rounded = __builtin_convertvector(a, Vec<float, kLanes<T>>);
-        const V result = __builtin_convertvector(rounded, V);
+        const V result = rounded_to_float(a);
         // A score too large for a float stays as it is, to be told from one that is infinite.
         return abs(result) == kInfinity<T> ? a : result;
       });
