@@ -8,6 +8,7 @@ from . import _cpu_guard  # noqa: F401
 # isort: split
 from . import _core
 from ._machine import TooLargeError, apply_caps, info
+from ._storage import load, save
 from .engine import Bits, Index, Neighbors, Pairs, nearest, paired, pairs, pairwise
 
 __version__ = _core.version
@@ -18,10 +19,12 @@ __all__ = [
     "Pairs",
     "TooLargeError",
     "info",
+    "load",
     "nearest",
     "paired",
     "pairs",
     "pairwise",
+    "save",
 ]
 
 # Loaded on first use, so that importing the package needs NumPy alone.

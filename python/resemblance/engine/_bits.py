@@ -26,6 +26,7 @@ from .._inputs import (
     whole_number,
 )
 from .._machine import require_memory
+from .._storage import require, stored
 
 BINARY_REASON = (
     "sets hold only 0 and 1; for amounts, pass `X > 0` of an array or a table to count any as "
@@ -61,6 +62,7 @@ def _as_index(labels: Any, count: int) -> Any:
     return index
 
 
+@stored("engine.Bits")
 class Bits:
     """Rows of 0 and 1, eight features to a byte.
 
@@ -117,10 +119,20 @@ class Bits:
         self.index: Any = None if labels is None else _as_index(labels, len(array))
         self.columns: Any = None
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        # Stored bytes may be damaged, so they are checked as new ones are.
-        Bits.__init__(self, state["packed"], n_features=state["n_features"])
-        self.index, self.columns = state["index"], state["columns"]
+    def _to_state(self) -> dict[str, Any]:
+        return {
+            "packed": self.packed,
+            "n_features": self.n_features,
+            "index": self.index,
+            "columns": self.columns,
+        }
+
+    @classmethod
+    def _from_state(cls, *, packed: Array, n_features: int, index: Any, columns: Any) -> Bits:
+        bits = cls(packed, n_features=n_features, labels=index)
+        require(columns is None or len(columns) == n_features, "its columns do not fit its rows")
+        bits.columns = columns
+        return bits
 
     @classmethod
     def from_dense(cls, B: object) -> Bits:
