@@ -6,6 +6,7 @@
 `labels`   the one rule by which labels match: `Labels`, `match_labels`, `unite_labels`
 `cells`    the one notion of a blank cell, and numbers that are written as text
 `values`   when two values are the same, and what number, date or duration each is (loads pandas)
+`times`    a column of dates, durations or numbers that put rows in order (loads pandas)
 `scales`   how Gower's measure reads a column (loads pandas)
 `sparse`   SciPy's matrices, checked, and in the form that compiled calls take
 `scalars`  single options

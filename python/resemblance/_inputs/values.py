@@ -97,9 +97,14 @@ def stored_type(dtype: Any) -> Any:
     return getattr(dtype, "numpy_dtype", getattr(dtype, "subtype", dtype))
 
 
+def own_time(value: Any) -> pd.Timestamp:
+    """A date or text as a time, with the zone that it states, if any."""
+    return pd.Timestamp(_read_date(value.strip()) if isinstance(value, str) else value)
+
+
 def as_time(value: Any, zone: Any) -> pd.Timestamp:
     """A date or text as a time in `zone`. One with a zone of its own needs a `zone`."""
-    time = pd.Timestamp(_read_date(value.strip()) if isinstance(value, str) else value)
+    time = own_time(value)
     if time.tz is None:
         return time.tz_localize(zone, ambiguous="NaT", nonexistent="NaT")
     if zone is None:

@@ -1,7 +1,7 @@
 """How well models predict and rank ratings that they have not seen."""
 
 import copy
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -22,9 +22,10 @@ from .._jobs import running
 from ._dsmt import DSmT
 from ._model import Recommender
 from ._prediction import Prediction, RatingPredictor
-from ._ratings import Ratings, require_ratings
+from ._ratings import Ratings
 from ._reading import Where, check_ratings, numbers
 from ._scale import RatingScale
+from ._splits import kfold
 
 _OF_PREDICTIONS = ("mae", "rmse", "ds_mae", "log_loss", "calibration_error", "coverage")
 _OF_RANKINGS = ("ndcg", "recall")
@@ -32,20 +33,6 @@ _LEAST_PROBABILITY = 1e-15
 # By default, rankings are judged on at least this share of the test ratings, and on this many of
 # them unless they are a tenth.
 _LEAST_RELEVANT_SHARE, _LEAST_RELEVANT = 0.02, 20
-
-
-def kfold(
-    ratings: Ratings, *, folds: Integer = 5, seed: Integer = 0
-) -> Iterator[tuple[Ratings, Ratings]]:
-    """Random (train, test) splits on one scale, which test each rating once."""
-    count, folds = len(require_ratings(ratings)), whole_number(folds, "folds", least=2)
-    if folds > count:
-        raise ValueError(f"folds is {folds}, but there are only {count} ratings")
-    fold_of = np.random.default_rng(whole_number(seed, "seed")).permutation(count) % folds
-    return (
-        (ratings._subset(fold_of != fold), ratings._subset(fold_of == fold))
-        for fold in range(folds)
-    )
 
 
 def _check_truth(values: Array, scale: RatingScale, where: Where) -> None:

@@ -7,12 +7,12 @@ import numpy as np
 import pandas as pd
 from scipy.sparse import csr_array
 
-from .. import _core
 from .._caching import cached_property
 from .._inputs import Array, Sparse, as_frame, is_sparse, one_of, per_entry, plain
-from .._jobs import ONE_THREAD
+from .._inputs.times import times_as_given
 from .._machine import TooLargeError, require_memory
 from ._checksum import Checksummed
+from ._log import DUPLICATES, Log
 from ._reading import Columns, read_entries, sparse_as_table
 from ._scale import RatingScale
 
@@ -30,12 +30,16 @@ class Ratings(Checksummed):
     user, item, rating : column labels
         Matched whatever their case and outer spaces. With `rating=None` every row is an amount
         of 1. Ids keep their type, and text loses only its outer spaces.
+    time : column label, optional
+        When each row happened: dates, with or without a time zone, text that spells them in only
+        one way, or numbers of any one unit, such as seconds since 1970.
     levels : list of numbers, optional
         The ratings that may be given; any other is an error. By default they are the ratings
         seen, with a few gaps in an even spacing filled. More than 101 distinct ratings are taken
         as continuous, and distributions then have 21 evenly spaced levels.
-    duplicates : {"error", "last", "mean"}
-        What to do when a user rated an item more than once.
+    duplicates : {"error", "last", "mean", "sum", "count"}
+        What to do when a user has several rows for an item. The last is the latest, if there are
+        times. "sum" adds amounts up and "count" counts the rows, so both imply `implicit`.
     implicit : bool
         Whether the values are amounts, such as plays or purchases. Any amount of 0 or more is
         then valid, and every row is relevant and shows the same interest. Otherwise they are
@@ -56,7 +60,11 @@ class Ratings(Checksummed):
 
     users: pd.Index
     items: pd.Index
+    _log: Log
     _by_user: Sparse
+    # For each entry of `_by_user`, its latest time, and its number of rows unless all have one.
+    _times: Array | None
+    _row_counts: Array | None
     _scale: RatingScale
 
     def __init__(
@@ -66,17 +74,23 @@ class Ratings(Checksummed):
         user: Hashable = "user",
         item: Hashable = "item",
         rating: Hashable | None = "rating",
+        time: Hashable | None = None,
         levels: Any = None,
         duplicates: str = "error",
         implicit: bool = False,
     ) -> None:
-        self._duplicates = one_of(duplicates, "duplicates", ["error", "last", "mean"])
+        self._duplicates = one_of(duplicates, "duplicates", DUPLICATES)
         if not isinstance(implicit, bool | np.bool_):
             raise TypeError(f"implicit must be True or False, not {implicit!r}")
-        if implicit and levels is not None:
-            raise ValueError("amounts have no levels; leave out either levels= or implicit=True")
-        self._names = Columns(user, item, rating)
+        if levels is not None and (implicit or self._duplicates in ("sum", "count")):
+            cause = "implicit=True" if implicit else f"duplicates={self._duplicates!r}"
+            raise ValueError(f"amounts have no levels; leave out either levels= or {cause}")
+        if self._duplicates == "count":
+            rating = None
+        self._names = Columns(user, item, rating, time)
         if is_sparse(table):
+            if time is not None:
+                raise ValueError("a sparse matrix has no times; pass a table, or leave out time=")
             table = sparse_as_table(table)
             self._names = Columns(rating=None if rating is None else "rating")
         if (frame := as_frame(table, "table")) is None:
@@ -87,50 +101,29 @@ class Ratings(Checksummed):
         if len(frame) > _MOST_RATINGS:
             raise TooLargeError(f"table may have {_MOST_RATINGS:,} ratings; use a sample of users")
         require_memory(40 * len(frame), f"reading {len(frame):,} ratings", "use a sample of users")
-        implicit = bool(implicit) or rating is None
+        implicit = bool(implicit) or rating is None or self._duplicates == "sum"
         given = None if levels is None or implicit else RatingScale.given(levels)
-        rows, self.users, columns, self.items, values = read_entries(
+        rows, self.users, columns, self.items, values, times, self._clock = read_entries(
             frame, self._names, given or RatingScale(np.empty(0), implicit=implicit)
         )
         if not len(values):
             raise ValueError("table has no ratings, but at least one is needed")
-        self._scale = given or RatingScale.of(values, implicit)
-        self._by_user = self._matrix(rows, columns, values)
-        if not self._by_user.has_canonical_format:
-            self._by_user = self._without_repeats(self._by_user)
+        self._hold(rows, columns, values, times)
+        summed = self._duplicates in ("sum", "count")
+        self._scale = given or RatingScale.of(self._by_user.data if summed else values, implicit)
 
-    def _matrix(self, rows: Array, columns: Array, values: Array) -> Sparse:
-        # Repeats are summed in order of value, so that the order of the rows rounds no mean.
-        parts = _core.recommend.sorted_entries(
-            rows,
-            columns,
-            values,
-            height=len(self.users),
-            by_value=self._duplicates == "mean",
-            job=ONE_THREAD,
-        )
-        return csr_array(parts, shape=(len(self.users), len(self.items)))
-
-    def _without_repeats(self, matrix: Sparse) -> Sparse:
-        is_first = np.append(True, np.diff(matrix.indices) != 0)
-        is_first[matrix.indptr[:-1]] = True
-        firsts = np.flatnonzero(is_first)
-        counts = np.diff(firsts, append=matrix.nnz)
-        if self._duplicates == "error":
-            pair = np.argmax(counts > 1)
-            at = firsts[pair]
-            given = ", ".join(f"{value:g}" for value in matrix.data[at : at + min(counts[pair], 5)])
+    def _hold(self, rows: Array, columns: Array, values: Array, times: Array | None) -> None:
+        shape = len(self.users), len(self.items)
+        self._log = Log.of(rows, columns, values, times, shape, self._duplicates)
+        self._by_user, self._times, self._row_counts = self._log.merged(self._duplicates)
+        if self._duplicates == "error" and (counts := self._row_counts) is not None:
+            at = np.argmax(counts > 1)
+            given = ", ".join(f"{v:g}" for v in self._log.rated.data[at : at + min(counts[at], 5)])
             raise ValueError(
                 f"user {plain(self.users[self._entry_users()[at]])!r} rated item "
-                f"{plain(self.items[matrix.indices[at]])!r} more than once ({given}); "
-                "pass duplicates='last' or 'mean'"
+                f"{plain(self.items[self._by_user.indices[at]])!r} more than once ({given}); "
+                "pass duplicates='last' or 'mean', or for amounts 'sum' or 'count'"
             )
-        if self._duplicates == "last":
-            values = matrix.data[firsts + counts - 1]
-        else:
-            values = np.add.reduceat(matrix.data, firsts) / counts
-        starts = np.searchsorted(firsts, matrix.indptr).astype(np.int32)
-        return csr_array((values, matrix.indices[firsts], starts), shape=matrix.shape)
 
     @property
     def implicit(self) -> bool:
@@ -143,14 +136,15 @@ class Ratings(Checksummed):
         return self._scale.levels
 
     def to_frame(self) -> pd.DataFrame:
-        """The ratings in the columns user, item and rating, by user and then item."""
-        return pd.DataFrame(
-            {
-                "user": self.users[self._entry_users()],
-                "item": self.items[self._by_user.indices],
-                "rating": self._by_user.data,
-            }
-        )
+        """The columns user, item, rating and, if known, the latest time; by user and then item."""
+        columns = {
+            "user": self.users[self._entry_users()],
+            "item": self.items[self._by_user.indices],
+            "rating": self._by_user.data,
+        }
+        if self._times is not None and self._clock is not None:
+            columns["time"] = times_as_given(self._times, self._clock)
+        return pd.DataFrame(columns)
 
     def to_sparse(self) -> csr_array:
         """A CSR array with a row for each of `users` and a column for each of `items`."""
@@ -189,14 +183,18 @@ class Ratings(Checksummed):
 
     def _subset(self, kept: Array) -> "Ratings":
         """Some of the ratings, on the same scale."""
+        return self._of_rows(kept if self._row_counts is None else kept.repeat(self._row_counts))
+
+    def _of_rows(self, kept: Array) -> "Ratings":
+        """What some of the entries of the log come to, on the same scale."""
+        rated, times = self._log
         part = object.__new__(Ratings)
-        rows, users = pd.factorize(self._entry_users()[kept], sort=True)
-        columns, items = pd.factorize(self._by_user.indices[kept], sort=True)
+        rows, users = pd.factorize(self._log.users()[kept], sort=True)
+        columns, items = pd.factorize(rated.indices[kept], sort=True)
         part.users, part.items = self.users[users], self.items[items]
         part._names, part._scale, part._duplicates = self._names, self._scale, self._duplicates
-        part._by_user = part._matrix(
-            rows.astype(np.int32), columns.astype(np.int32), self._by_user.data[kept]
-        )
+        part._clock = self._clock
+        part._hold(rows, columns, rated.data[kept], None if times is None else times[kept])
         return part
 
 

@@ -19,6 +19,7 @@ from .._inputs import (
     plain_column,
     row_labels,
 )
+from .._inputs.times import read_times
 from ._ids import encode
 from ._scale import RatingScale, blocks, usable
 
@@ -34,16 +35,19 @@ class Columns(NamedTuple):
     user: Hashable = "user"
     item: Hashable = "item"
     rating: Hashable | None = "rating"
+    time: Hashable | None = None
 
 
 class Entries(NamedTuple):
-    """Each rating's user and item, as positions among the sorted ids, and its value."""
+    """Each rating's user and item, as positions among the sorted ids, its value and its time."""
 
     rows: Array
     users: pd.Index
     columns: Array
     items: pd.Index
     values: Array
+    times: Array | None
+    clock: str | None
 
 
 def column(table: pd.DataFrame, asker: str, *names: Hashable) -> pd.Series:
@@ -118,6 +122,7 @@ def read_entries(table: pd.DataFrame, names: Columns, scale: RatingScale) -> Ent
     """The ratings of a table, less its empty rows."""
     user, item = column(table, "user", names.user), column(table, "item", names.item)
     rating = None if names.rating is None else column(table, "rating", names.rating)
+    when = None if names.time is None else column(table, "time", names.time)
     if user.name == item.name:
         raise ValueError(f"user and item both name the column {user.name!r}")
     rows, users = encode(user, f"column {user.name!r}")
@@ -131,6 +136,7 @@ def read_entries(table: pd.DataFrame, names: Columns, scale: RatingScale) -> Ent
     if (rows < 0).any() or (columns < 0).any():
         filled = (rows >= 0) | (columns >= 0) | (~np.isnan(values) & (rating is not None))
         rows, columns, values, labels = (part[filled] for part in (rows, columns, values, labels))
+        when = None if when is None else when[filled]
         for codes, cells in ((rows, user), (columns, item)):
             if (codes < 0).any():
                 raise ValueError(
@@ -138,7 +144,8 @@ def read_entries(table: pd.DataFrame, names: Columns, scale: RatingScale) -> Ent
                     "row (to keep ids such as 'NA', read the file with keep_default_na=False)"
                 )
     check_ratings(values, scale, where)
-    return Entries(rows, users, columns, items, values)
+    times, clock = (None, None) if when is None else read_times(when, lambda at: where(at, when))
+    return Entries(rows, users, columns, items, values, times, clock)
 
 
 def sparse_as_table(matrix: Any) -> pd.DataFrame:
