@@ -99,8 +99,7 @@ def test_bad_requests(model):
         (lambda: model.recommend_for({1: None}), ValueError, r"ratings\[1\] is missing"),
         (lambda: model.recommend_for({"1": 3}), TypeError, "is '1'"),
         (lambda: model.recommend_for(pd.Series([1, 2], [4, 4])), ValueError, "given twice"),
-        (lambda: model.recommend_for([1, 2]), TypeError, "must map items to ratings"),
-        (lambda: model.explain([1, 2], 3), TypeError, "one id"),
+        (lambda: model.explain(3, [1, 2]), TypeError, "one id"),
         (lambda: type(model)().recommend([1]), ValueError, "not fitted"),
         (lambda: type(model)().fit(pd.DataFrame()), TypeError, r"Ratings\(table\)"),
     ]:

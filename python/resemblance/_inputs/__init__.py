@@ -31,7 +31,16 @@ from .errors import (
     relocated,
 )
 from .labels import Labels, folded, match_labels, unite_labels
-from .scalars import Integer, Real, float_type, one_of, real_number, rounding_noise, whole_number
+from .scalars import (
+    Integer,
+    Real,
+    float_type,
+    one_of,
+    real_number,
+    rounding_noise,
+    true_or_false,
+    whole_number,
+)
 from .sparse import (
     Sparse,
     canonical_csr,
@@ -96,6 +105,7 @@ __all__ = [
     "relocated",
     "rounding_noise",
     "row_labels",
+    "true_or_false",
     "unite_labels",
     "whole_number",
     "with_gaps",

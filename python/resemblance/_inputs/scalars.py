@@ -29,6 +29,12 @@ def one_of(value: Any, name: str, choices: Collection[str]) -> str:
     raise ValueError(f"{name} is {value!r}; use one of {', '.join(map(repr, choices))}")
 
 
+def true_or_false(value: Any, name: str) -> bool:
+    if not isinstance(value, bool | np.bool_):
+        raise TypeError(f"{name} must be True or False, not {value!r}")
+    return bool(value)
+
+
 def float_type(dtype: Any, name: str) -> np.dtype[Any]:
     """The type that results are asked for in."""
     if (chosen := np.dtype(dtype)) not in (np.float32, np.float64):

@@ -25,6 +25,7 @@ from .._jobs import Job, part_of, quiet_job, running
 from .._machine import TooLargeError, require_memory
 from ..belief import fuse
 from ._fill_in import EPSILON, FillIn, memberships, soft_ratings
+from ._histories import Histories
 from ._model import explanation, steps
 from ._prediction import CELLS_AT_ONCE, Answer, PredictingFit, RatingPredictor, require_varied
 from ._ratings import Ratings, require_ratings
@@ -45,7 +46,7 @@ class _Audience:
 
     similarities: Array
     shared: Array
-    known: bool
+    own: Array
 
 
 class _Opinions(NamedTuple):
@@ -75,7 +76,7 @@ class _Fit(PredictingFit):
         shared = self.fill_in.shared(by_user)
         self.opinions = self._opinions(by_user, shared, part_of(job, 0.05, 0.2))
         similarities = self._similarities(self.opinions, part_of(job, 0.2, 0.95))
-        self.known = _Audience(similarities, shared, known=True)
+        self.known = _Audience(similarities, shared, np.arange(len(similarities)))
         pairs = similarities[np.tri(len(similarities), k=-1, dtype=bool)]
         threshold = 0.0
         if len(pairs):
@@ -112,24 +113,28 @@ class _Fit(PredictingFit):
             distances *= -min(self.gamma, _STEEPEST)
         return np.exp(distances, out=distances)
 
-    def _audience(self, newcomer: Sparse, job: Job) -> _Audience:
+    def _audience(self, newcomer: Histories | None, job: Job) -> _Audience:
         if newcomer is None:
             return self.known
-        job, shared = part_of(job, 0, 0), self.fill_in.shared(newcomer)
-        opinions = self._opinions(self._levels(newcomer), shared, job)
+        job, shared = part_of(job, 0, 0), self.fill_in.shared(newcomer.rated)
+        opinions = self._opinions(self._levels(newcomer.rated), shared, job)
         # Someone who has rated nothing is like nobody.
-        similarities = self._similarities(opinions, job) * np.float32(newcomer.nnz > 0)
-        return _Audience(similarities, shared, known=False)
+        similarities = (
+            self._similarities(opinions, job) * (np.diff(newcomer.rated.indptr) > 0)[:, None]
+        )
+        return _Audience(similarities, shared, newcomer.own)
 
     def _neighbors(
         self, who: _Audience, users: Array, items: Array, job: Job
     ) -> tuple[Array, Array]:
-        own = users if who.known else np.full_like(users, -1)
+        own = np.where(users >= 0, who.own[users], -1)
         return _core.recommend.pick(
             who.similarities, self.raters, users, items, own, self.sources, self.threshold, job
         )
 
-    def predictor(self, newcomer: Sparse, job: Job) -> Callable[[Array, Array, Job], Answer]:
+    def predictor(
+        self, newcomer: Histories | None, job: Job
+    ) -> Callable[[Array, Array, Job], Answer]:
         return functools.partial(self._answer, self._audience(newcomer, job))
 
     def _answer(self, who: _Audience, users: Array, items: Array, job: Job) -> Answer:
@@ -172,7 +177,7 @@ class _Fit(PredictingFit):
         grades = self.ratings._scale.grades(self.ratings.levels).round(9)
         return (probabilities * grades).sum(axis=1)
 
-    def explain(self, user: int, item: int, newcomer: Sparse) -> pd.DataFrame:
+    def explain(self, user: int, item: int, newcomer: Histories | None) -> pd.DataFrame:
         job = quiet_job(None)
         who = self._audience(newcomer, job)
         entries, similarities = self._neighbors(who, np.array([user]), np.array([item]), job)
@@ -235,7 +240,7 @@ class DSmT(RatingPredictor[_Fit]):
         self.top = real_number(top, "top", above=0, most=1)
 
     def _options(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "_state"}
+        return {name: value for name, value in vars(self).items() if name != "_knowledge"}
 
     def fit(
         self,

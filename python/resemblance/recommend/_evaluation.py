@@ -192,8 +192,7 @@ def evaluate(
     if not isinstance(model, Recommender):
         raise TypeError(f"model must be a fitted recommender, not {type(model).__name__}")
     names, n, scale = _metrics(metrics), whole_number(n, "n", least=1), model.ratings._scale
-    if not isinstance(test, Ratings):
-        test = model.ratings._read_alike(test)
+    test = model.ratings._read_alike(test, timed=False)
     table = test.to_frame()
     found: dict[str, float] = {}
     if not set(names).isdisjoint(_OF_PREDICTIONS):

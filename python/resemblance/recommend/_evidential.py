@@ -27,6 +27,7 @@ from ._baselines import fit_baselines
 from ._corated import USUAL_SIGNAL, Neighbors, Similarities, estimate_signal, pick
 from ._factors import fit_factors
 from ._habits import fit_habits
+from ._histories import Histories
 from ._model import Ballot, explanation, steps
 from ._prediction import CELLS_AT_ONCE, Answer, PredictingFit, RatingPredictor, require_varied
 from ._ratings import Ratings
@@ -107,13 +108,16 @@ class _Fit(PredictingFit):
         tastes, habits = _with_unknown(tastes, 0), _with_unknown(habits, self.habits.overall)
         return _Profiles(compressed(left), np.append(bias, 0), tastes, habits, similarities)
 
-    def _audience(self, newcomer: Sparse, job: Job) -> _Profiles:
+    def _audience(self, newcomer: Histories | None, job: Job) -> _Profiles:
         if newcomer is None:
             return self.known
-        bias, residuals = self._unbiased(newcomer)
+        bias, residuals = self._unbiased(newcomer.rated)
         similarities = self.similar_users.to(_single(residuals), job)
-        tastes, given, expected = self._describe(newcomer, residuals, job)
+        tastes, given, expected = self._describe(newcomer.rated, residuals, job)
         habits = self.habits.of(given, expected)
+        # Users with updates are not their own neighbours.
+        updated = np.flatnonzero(newcomer.own >= 0)
+        similarities[updated, newcomer.own[updated]] = 0
         return self._profiles(residuals, bias, tastes, habits, similarities)
 
     def _priors(self, starts: Array, centres: Array, habits: Array, job: Job) -> Array:
@@ -163,7 +167,9 @@ class _Fit(PredictingFit):
             job=job,
         )
 
-    def predictor(self, newcomer: Sparse, job: Job) -> Callable[[Array, Array, Job], Answer]:
+    def predictor(
+        self, newcomer: Histories | None, job: Job
+    ) -> Callable[[Array, Array, Job], Answer]:
         return functools.partial(self._answer, self._audience(newcomer, job))
 
     def _answer(self, who: _Profiles, users: Array, items: Array, job: Job) -> Answer:
@@ -183,17 +189,17 @@ class _Fit(PredictingFit):
             ignorance[part], support[part] = fused.ignorance, np.count_nonzero(reliability, axis=1)
         return probabilities, ignorance, support
 
-    def ballot(self, users: Array, newcomer: Sparse, job: Job) -> Ballot:
+    def ballot(self, users: Array, newcomer: Histories | None, repeats: bool, job: Job) -> Ballot:
         # Ranking needs every item's similarities again for each batch of users.
         if self.similar_items.could_keep_all:
             self.similar_users.drop_index()
             self.similar_items.keep_all(part_of(job, 0, 0))
-        return super().ballot(users, newcomer, job)
+        return super().ballot(users, newcomer, repeats, job)
 
     def score(self, probabilities: Array, ignorance: Array) -> Array:
         return np.einsum("ij,j->i", probabilities, self.worth) * (1 - ignorance)
 
-    def explain(self, user: int, item: int, newcomer: Sparse) -> pd.DataFrame:
+    def explain(self, user: int, item: int, newcomer: Histories | None) -> pd.DataFrame:
         job = quiet_job(None)
         who, users, items = self._audience(newcomer, job), np.array([user]), np.array([item])
         by_items, by_users = self._neighbors(who, users, items, job)
@@ -206,7 +212,7 @@ class _Fit(PredictingFit):
         found, rating = np.empty(len(sources), np.int64), np.empty(len(sources))
         by_user = self.ratings._by_user
         found[~is_user] = who.residuals.indices[entries[~is_user]]
-        rating[~is_user] = (by_user if newcomer is None else newcomer).data[entries[~is_user]]
+        rating[~is_user] = (by_user if newcomer is None else newcomer.rated).data[entries[~is_user]]
         found[is_user] = self.raters.indices[entries[is_user]]
         rating[is_user] = [by_user[rater, item] for rater in found[is_user]]
         return explanation(

@@ -103,5 +103,15 @@ def positions(wanted: pd.Index, ids: pd.Index, name: str) -> Array:
     return found.astype(np.int64, copy=False)
 
 
+def chosen(wanted: Any, ids: pd.Index, name: str) -> Array:
+    """Which of `ids` are among those `wanted`."""
+    asked = listed(wanted, ids, name)
+    if asked.inferred_type == "boolean" != ids.inferred_type:
+        raise TypeError(f"{name} must list ids, not be a mask; pass the ids that it selects")
+    mask = np.zeros(len(ids) + 1, bool)
+    mask[positions(asked, ids, name)] = True
+    return mask[:-1]
+
+
 def _kind(ids: pd.Index) -> str:
     return "number" if ids.inferred_type in _NUMBERS else ids.inferred_type

@@ -14,20 +14,20 @@ from .._inputs import (
     Integer,
     Sparse,
     compressed,
-    one_of,
     per_entry,
-    plain,
     whole_number,
     with_values,
 )
 from .._jobs import Job, quiet_job
 from .._machine import require_memory
-from ..engine import Index, nearest, pairwise
+from ..engine import Index, nearest
 from ..engine.names import refuse_as_measure
 from ._checksum import Checksummed
-from ._model import Ballot, Recommender, explanation, one_position
+from ._histories import Histories
+from ._model import Ballot, Recommender, explanation
 from ._ratings import Ratings, require_ratings
 from ._scale import RatingScale
+from ._similar import as_taken, opinions_of, usual_measure
 from ._sparse import column_of, rows_of
 
 _BLENDED_USERS, _BLENDED_ITEMS, _ITEMS = 20, 35, 50
@@ -58,14 +58,6 @@ def _weights(measure: Any, scores: Array) -> Array:
     return 1 - scores if measure.kind == "dissimilarity" else scores
 
 
-def _takes(measure: Any, row: Any) -> bool:
-    try:
-        pairwise(row, measure=measure)
-    except ValueError:
-        return False
-    return True
-
-
 def _likes(rated: Sparse, scale: RatingScale) -> Array:
     """The grade of each rating, or 0 for a dislike."""
     return scale.grades(rated.data) * ~scale.dislikes(rated.data)
@@ -76,32 +68,6 @@ def _stored(rated: Sparse, values: Array) -> Sparse:
     matrix = csr_array((values, rated.indices.copy(), rated.indptr.copy()), shape=rated.shape)
     matrix.eliminate_zeros()
     return matrix
-
-
-def _opinions(rated: Sparse, scale: RatingScale, weights: Array | None = None) -> Sparse:
-    """Each column as two, for its likes and its dislikes, so that only agreement is shared."""
-    grades, disliked = scale.grades(rated.data), scale.dislikes(rated.data)
-    # The lowest level is as firm an opinion as the highest.
-    np.subtract(1 + 1 / len(scale.levels), grades, out=grades, where=disliked)
-    if weights is not None:
-        grades *= weights[rated.indices]
-    parts = grades, 2 * rated.indices + disliked, rated.indptr
-    return csr_array(parts, shape=(rated.shape[0], 2 * rated.shape[1]))
-
-
-def _as_taken(measure: Any, graded: Sparse) -> Any:
-    """Rows as the measure takes them: as grades or else as sets, sparse or else dense."""
-    # A row with a value other than 0 and 1 shows whether the measure is one of sets.
-    lowest = np.argmin(graded.data) if graded.nnz else -1
-    probe = [max(np.searchsorted(graded.indptr, lowest, side="right") - 1, 0)]
-    for rows in (graded, with_values(graded, np.ones(graded.nnz))):
-        if _takes(measure, rows[probe]):
-            return rows
-        if _takes(measure, rows[probe].toarray()):
-            what = f"{measure!r} fills in the unrated cells, and so"
-            require_memory(24 * np.prod(rows.shape), what, "use a measure that keeps zeros")
-            return rows.toarray()
-    return graded
 
 
 def _dense_row(row: Csr) -> Array:
@@ -126,7 +92,7 @@ class _Fit(Checksummed):
         items = _stored(rated, likes).T.tocsr()
         del likes
         found = nearest(
-            _as_taken(self.measure, items),
+            as_taken(self.measure, items),
             measure=self.measure.reversed(),
             k=model.k,
             threads=quiet_job(threads).threads or None,
@@ -145,11 +111,11 @@ class _Fit(Checksummed):
     def _users(self) -> Index:
         alike = measures.vector_asm(common=0.5, x_only=0.25, y_only=0.25)
         return Index(
-            _opinions(self.ratings._by_user, self.ratings._scale, self.rarity), measure=alike
+            opinions_of(self.ratings._by_user, self.ratings._scale, self.rarity), measure=alike
         )
 
     def _similar_users(self, rated: Sparse, own: Array, trust: Array, job: Job) -> Csr:
-        opinions = _opinions(rated, self.ratings._scale, self.rarity)
+        opinions = opinions_of(rated, self.ratings._scale, self.rarity)
         everyone = len(self.ratings.users)
         doublings = np.minimum(np.log2(1 / trust).astype(int), _MOST_DOUBLINGS)
         wanted = np.minimum(self.user_neighbors << doublings, everyone)
@@ -170,10 +136,10 @@ class _Fit(Checksummed):
             columns=everyone,
         )
 
-    def _rated(self, users: Array, newcomer: Sparse) -> tuple[Sparse, Array]:
+    def _rated(self, users: Array, newcomer: Histories | None) -> tuple[Sparse, Array]:
         if newcomer is None:
             return rows_of(self.ratings._by_user, users), users
-        return newcomer, np.array([-1])
+        return newcomer.rated, newcomer.own
 
     def _poll(self, rated: Sparse, own: Array, job: Job) -> tuple[Ballot, Csr | None]:
         """The ballot, and the similarities of the users who vote in it."""
@@ -200,10 +166,10 @@ class _Fit(Checksummed):
     def users_at_once(self, count: int) -> int:
         return _USERS_AT_ONCE if self.user_neighbors else count
 
-    def ballot(self, users: Array, newcomer: Sparse, job: Job) -> Ballot:
+    def ballot(self, users: Array, newcomer: Histories | None, repeats: bool, job: Job) -> Ballot:
         return self._poll(*self._rated(users, newcomer), job)[0]
 
-    def explain(self, user: int, item: int, newcomer: Sparse) -> pd.DataFrame:
+    def explain(self, user: int, item: int, newcomer: Histories | None) -> pd.DataFrame:
         rated, own = self._rated(np.array([user]), newcomer)
         ballot, similar_users = self._poll(rated, own, quiet_job(None))
         votes = np.concatenate([column_of(matrix, item) for matrix in ballot.votes])
@@ -265,13 +231,16 @@ class ItemNeighbors(Recommender[_Fit]):
             k = _BLENDED_ITEMS if measure is None else _ITEMS
         self._own_measure = measure is not None
         if measure is None:
-            measure = measures.vector_asm(common=0.5, x_only=0.475, y_only=0.025)
+            measure = usual_measure()
         self.measure = measure
         self.k = whole_number(k, "k", least=1)
         self.user_neighbors = whole_number(user_neighbors, "user_neighbors")
 
     def _options(self) -> dict[str, Any]:
         return {"measure": self.measure, "k": self.k, "user_neighbors": self.user_neighbors}
+
+    def _measure_of_likeness(self) -> Any:
+        return self._fit.measure if self._own_measure else None
 
     def fit(
         self, ratings: Ratings, *, threads: Integer | None = None, progress: bool = False
@@ -281,57 +250,3 @@ class ItemNeighbors(Recommender[_Fit]):
         require_memory(50 * count, f"ItemNeighbors on {count:,} ratings", "use a sample of users")
         self._state = _Fit(ratings, self, threads, progress)
         return self
-
-    def similar_items(self, item: Any, *, n: Integer = 10, direction: str = "from") -> pd.DataFrame:
-        """The n items nearest to one, best first.
-
-        The default measure compares likes with likes and dislikes with dislikes. A measure that
-        was given sees the ratings scaled up to 1, with the lowest a step above 0.
-
-        Parameters
-        ----------
-        item : id
-        n : int
-        direction : {"from", "to"}
-            Rank by S(item, other) or by S(other, item).
-
-        Returns
-        -------
-        DataFrame
-            The columns item, rank, score, and the `count` and `mean` of its ratings.
-        """
-        by_item = self.ratings._by_user.T.tocsr()
-        return self._nearest_of(by_item, self.ratings.items, "item", item, n, direction)
-
-    def similar_users(self, user: Any, *, n: Integer = 10, direction: str = "from") -> pd.DataFrame:
-        """The n users nearest to one by the same measure; see `similar_items`."""
-        by_user = self.ratings._by_user
-        return self._nearest_of(by_user, self.ratings.users, "user", user, n, direction)
-
-    def _nearest_of(
-        self, rated: Sparse, ids: pd.Index, name: str, wanted: Any, n: Integer, direction: str
-    ) -> pd.DataFrame:
-        n, at = whole_number(n, "n"), one_position(wanted, ids, name)
-        if at < 0:
-            raise KeyError(f"{name} {plain(wanted)!r} has no ratings")
-        forward = one_of(direction, "direction", ["from", "to"]) == "from"
-        measure, scale = self._fit.measure, self.ratings._scale
-        if self._own_measure:
-            rows = _as_taken(measure, with_values(rated, scale.grades(rated.data)))
-        else:
-            rows = _opinions(rated, scale)
-        found = nearest(
-            rows[[at]], rows, measure=measure if forward else measure.reversed(), k=n + 1
-        )
-        kept = np.flatnonzero(found.indices[0] != at)[:n]
-        others = found.indices[0, kept]
-        counts = np.diff(rated.indptr)[others]
-        return pd.DataFrame(
-            {
-                name: ids[others],
-                "rank": np.arange(1, len(kept) + 1),
-                "score": found.scores[0, kept],
-                "count": counts,
-                "mean": rated[others].sum(axis=1) / counts,
-            }
-        )

@@ -8,8 +8,28 @@ from scipy.sparse import csr_array
 from .. import _core
 from .._inputs import Array, Sparse, per_entry
 from .._jobs import ONE_THREAD
+from ._sparse import entries_of
 
 DUPLICATES = ("error", "last", "mean", "sum", "count")
+
+
+class Rows(NamedTuple):
+    """Rows of a table, with positions for ids."""
+
+    users: Array
+    items: Array
+    values: Array
+    times: Array | None
+
+    def where(self, kept: Array) -> "Rows":
+        times = None if self.times is None else self.times[kept]
+        return Rows(self.users[kept], self.items[kept], self.values[kept], times)
+
+    def then(self, later: "Rows") -> "Rows":
+        users, items, values = map(np.concatenate, zip(self[:3], later[:3], strict=True))
+        if self.times is None or later.times is None:
+            return Rows(users, items, values, None)
+        return Rows(users, items, values, np.append(self.times, later.times))
 
 
 class Log(NamedTuple):
@@ -19,16 +39,9 @@ class Log(NamedTuple):
     times: Array | None = None
 
     @classmethod
-    def of(
-        cls,
-        users: Array,
-        items: Array,
-        values: Array,
-        times: Array | None,
-        shape: tuple[int, int],
-        duplicates: str,
-    ) -> "Log":
+    def of(cls, table: Rows, shape: tuple[int, int], duplicates: str) -> "Log":
         """Rows in any order. Repeats are summed in order of value, so that it rounds no sum."""
+        users, items, values, times = table
         summed = duplicates in ("mean", "sum")
         carried = values if times is None else np.arange(len(values), dtype=np.float64)
         parts = _core.recommend.sorted_entries(
@@ -54,6 +67,15 @@ class Log(NamedTuple):
     def users(self) -> Array:
         """The user of each entry."""
         return per_entry(self.rated, np.arange(self.rated.shape[0], dtype=np.int32))
+
+    def rows(self, users: Array | None = None) -> Rows:
+        """All the rows, or those of some users, who are then numbered in that order."""
+        rated, times = self
+        if users is None:
+            return Rows(self.users(), rated.indices, rated.data, times)
+        at, starts = entries_of(rated, users)
+        owners = np.repeat(np.arange(len(users)), np.diff(starts))
+        return Rows(owners, rated.indices[at], rated.data[at], None if times is None else times[at])
 
     def merged(self, duplicates: str) -> tuple[Sparse, Array | None, Array | None]:
         """An entry for each pair, its latest time, and how many rows it has, unless all have 1."""

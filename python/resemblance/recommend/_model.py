@@ -1,22 +1,42 @@
-"""What every recommender does with ids: top-N, newcomers and explanations."""
+"""What every recommender does with ids: top-N, newcomers, updates and explanations."""
 
+import itertools
+import threading
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping
-from typing import Any, Generic, NamedTuple, Protocol, TypeVar
+from dataclasses import dataclass
+from typing import Any, Generic, NamedTuple, Protocol, Self, TypeVar
 
 import numpy as np
 import pandas as pd
 from scipy.sparse import coo_array, csr_array
 
 from .. import _core
+from .._caching import cached_property
 from .._core import Csr
-from .._inputs import Array, Integer, Sparse, as_frame, compressed, plain, whole_number
+from .._inputs import (
+    Array,
+    Integer,
+    Sparse,
+    as_frame,
+    compressed,
+    plain,
+    true_or_false,
+    whole_number,
+    with_values,
+)
 from .._jobs import Job, part_of, quiet_job, running
 from .._machine import require_memory
-from ._ids import encode, is_one, listed, positions
+from ._histories import Histories, newcomer_history, updated_histories
+from ._ids import chosen, encode, is_one, listed, positions
 from ._ratings import Ratings
-from ._reading import by_item, check_ratings, column, numbers
+from ._reading import column
+from ._similar import most_similar
 from ._sparse import rows_of
+
+# A newcomer may be compared with every known user.
+_NEWCOMERS_AT_ONCE = 256
+_UPDATING = threading.Lock()
 
 
 class Ballot(NamedTuple):
@@ -34,7 +54,8 @@ class Ballot(NamedTuple):
 class Fit(Protocol):
     """A model's learnt state. It speaks of positions, with -1 for what it does not know.
 
-    A `newcomer` is a one-row matrix of ratings, which then takes the place of user 0.
+    With a `newcomer`, the users are the rows of those histories, and not those of `ratings`. In a
+    ballot they are all the rows, in order.
     """
 
     ratings: Ratings
@@ -42,60 +63,162 @@ class Fit(Protocol):
     def users_at_once(self, count: int) -> int:
         """How many of `count` users to score in one step."""
 
-    def ballot(self, users: Array, newcomer: Sparse, job: Job) -> Ballot:
-        """The users' scores of the items."""
+    def ballot(self, users: Array, newcomer: Histories | None, repeats: bool, job: Job) -> Ballot:
+        """The users' scores of the items. With `repeats`, their own items are ranked too."""
 
-    def explain(self, user: int, item: int, newcomer: Sparse) -> pd.DataFrame:
+    def explain(self, user: int, item: int, newcomer: Histories | None) -> pd.DataFrame:
         """The neighbours behind one answer."""
+
+
+class Group(NamedTuple):
+    """Where some users are among those asked for, and how a `Fit` is to be asked about them."""
+
+    at: Array
+    users: Array
+    newcomer: Histories | None
+    job: Job
 
 
 State = TypeVar("State", bound=Fit)
 
 
+@dataclass(frozen=True, eq=False)
+class Knowledge(Generic[State]):
+    """A fit, and the rows that were added after it."""
+
+    fit: State
+    added: Ratings | None = None
+
+    @cached_property
+    def ratings(self) -> Ratings:
+        return self.fit.ratings if self.added is None else self.fit.ratings._then(self.added)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {"fit": self.fit, "added": self.added}
+
+    def groups(self, asked: pd.Index, name: str, job: Job) -> Iterator[Group]:
+        """Those of the users whom the fit knows in full, and then those who have updates."""
+        ratings, added = self.fit.ratings, self.added
+        known = positions(asked, ratings.users, name)
+        if added is None or not len(asked):
+            yield Group(np.arange(len(asked)), known, None, job)
+            return
+        updated = positions(asked, added.users, name)
+        order = np.argsort(updated, kind="stable")
+        # The users without updates sort first.
+        distinct, firsts = np.unique(updated[order], return_index=True)
+        first = int(distinct[0] < 0)
+        cuts = [0, *firsts[first::_NEWCOMERS_AT_ONCE].tolist(), len(asked)]
+        for start, stop in itertools.pairwise(dict.fromkeys(cuts)):
+            at, step = order[start:stop], part_of(job, start / len(asked), stop / len(asked))
+            if updated[at[0]] < 0:
+                yield Group(at, known[at], None, step)
+            else:
+                users, rows = np.unique(updated[at], return_inverse=True)
+                yield Group(at, rows, updated_histories(ratings, added, users), step)
+
+
 class Recommender(ABC, Generic[State]):
     """The calls that all recommenders share. A fitted model may be used from many threads."""
 
-    _state: State | None = None
+    _knowledge: Knowledge[State] | None = None
 
     @abstractmethod
     def _options(self) -> dict[str, Any]:
         """The arguments of the constructor."""
 
+    def _measure_of_likeness(self) -> Any:
+        """The user's own measure for `similar_items`, if any."""
+        return None
+
+    @property
+    def _state(self) -> State | None:
+        return None if self._knowledge is None else self._knowledge.fit
+
+    @_state.setter
+    def _state(self, fit: State) -> None:
+        self._knowledge = Knowledge(fit)
+
+    @property
+    def _known(self) -> Knowledge[State]:
+        if self._knowledge is None:
+            raise ValueError(f"this {type(self).__name__} is not fitted; call .fit(ratings) first")
+        return self._knowledge
+
     @property
     def _fit(self) -> State:
-        if self._state is None:
-            raise ValueError(f"this {type(self).__name__} is not fitted; call .fit(ratings) first")
-        return self._state
+        return self._known.fit
 
     @property
     def ratings(self) -> Ratings:
-        """The ratings that the model was fitted to."""
-        return self._fit.ratings
+        """The ratings that the model was fitted to, and those of its updates."""
+        return self._known.ratings
 
     def __repr__(self) -> str:
         options = ", ".join(
             f"{name}={getattr(value, 'name', None) or repr(value)}"
             for name, value in self._options().items()
         )
-        fitted = "" if self._state is None else f" fitted to {self.ratings!r}"
+        fitted = "" if self._state is None else f" fitted to {self._fit.ratings!r}"
         return f"{type(self).__name__}({options}){fitted}"
+
+    def update(self, ratings: Any) -> Self:
+        """Add to the histories of known and new users, without refitting.
+
+        Their recommendations and predictions follow at once. New items, and what the model has
+        learnt from everyone, wait for `model.fit(model.ratings)`.
+
+        Parameters
+        ----------
+        ratings : Ratings, or a table with the columns of the training table
+            Repeats are merged as in the training ratings. If those allow none, a new rating
+            replaces an older one.
+
+        Returns
+        -------
+        The model itself.
+
+        Examples
+        --------
+        >>> import pandas as pd
+        >>> from resemblance import recommend
+        >>> log = pd.DataFrame({"user": [1, 1, 2, 3], "item": ["tea", "jam", "ham", "ham"]})
+        >>> model = recommend.ItemNeighbors().fit(recommend.Ratings(log, rating=None))
+        >>> model = model.update(pd.DataFrame({"user": [4], "item": ["tea"]}))
+        >>> model.recommend(4, n=1)["item"].tolist()
+        ['jam']
+        """
+        if (table := as_frame(ratings, "ratings")) is not None and not len(table):
+            return self
+        with _UPDATING:
+            known = self._known
+            more = known.fit.ratings._as_update(ratings if table is None else table)
+            added = more if known.added is None else known.added._then(more)
+            self._knowledge = Knowledge(known.fit, added)
+        return self
 
     def recommend(
         self,
         users: Any,
         *,
         n: Integer = 10,
+        items: Any = None,
+        repeats: bool = False,
         exclude: Any = None,
         threads: Integer | None = None,
         progress: bool = False,
     ) -> pd.DataFrame:
-        """The n best items for each user, never one that they rated.
+        """The n best items for each user.
 
         Parameters
         ----------
         users : id or list of ids
         n : int
             A user gets fewer items only when fewer are left.
+        items : list of items, optional
+            The only items to choose from, such as those in stock. Unknown ones are passed over.
+        repeats : bool
+            Whether to rank the items that the user already has, too.
         exclude : list of items, mapping from user to items, or table, optional
             Items to keep from everyone, or from some users; a table has the columns user and
             item. They are removed before the best n are taken.
@@ -111,30 +234,37 @@ class Recommender(ABC, Generic[State]):
             neighbour speaks for the item, which is listed because many rated it. An unknown user
             gets only those.
         """
-        fit = self._fit
+        known = self._known
+        fit = known.fit
         asked = listed(users, fit.ratings.users, "users")
-        codes = positions(asked, fit.ratings.users, "users")
-        unwanted, banned = rows_of(fit.ratings._by_user, codes), exclude
         pairs = exclude if isinstance(exclude, Mapping | None) else as_frame(exclude, "exclude")
-        if pairs is not None:
-            more, banned = _excluded_pairs(pairs, asked, fit.ratings), None
-            unwanted.data[:] = 1
-            unwanted = unwanted + more
+        top = _TopN(fit, len(asked), n, items, repeats, exclude if pairs is None else None)
+        unwanted = None if pairs is None else _excluded_pairs(pairs, asked, fit.ratings)
         with running("recommend", threads, progress) as job:
-            rows, table = _top_n(fit, codes, None, unwanted, banned, n, job)
+            for group in known.groups(asked, "users", job):
+                top.fill(group, unwanted)
+        rows, table = top.table()
         return pd.DataFrame({"user": asked[rows], **table}, copy=False)
 
     def recommend_for(
-        self, ratings: Any, *, n: Integer = 10, exclude: Any = None, threads: Integer | None = None
+        self,
+        ratings: Any,
+        *,
+        n: Integer = 10,
+        items: Any = None,
+        repeats: bool = False,
+        exclude: Any = None,
+        threads: Integer | None = None,
     ) -> pd.DataFrame:
-        """The n best items for a newcomer, without refitting.
+        """The n best items for a newcomer or a basket, without refitting.
 
         Parameters
         ----------
-        ratings : mapping or Series from item to rating, or a table of items and ratings
-            Items that the model does not know are passed over. A rating beyond those seen counts
-            as the nearest end of the scale, unless the `levels` were given.
-        n, exclude, threads
+        ratings : list of liked items, mapping or Series from item to rating, or table
+            A table has items, and perhaps ratings and times. Items that the model does not know
+            are passed over. A rating beyond those seen counts as the nearest end of the scale,
+            unless the `levels` were given.
+        n, items, repeats, exclude, threads
             As in `recommend`; `exclude` is a list of items.
 
         Returns
@@ -143,9 +273,90 @@ class Recommender(ABC, Generic[State]):
             The columns item, rank and score, as in `recommend`.
         """
         fit = self._fit
-        row = newcomer_row(ratings, fit.ratings, "ratings")
-        _, table = _top_n(fit, np.zeros(1, np.int64), row, row, exclude, n, quiet_job(threads))
-        return pd.DataFrame(table, copy=False)
+        newcomer = newcomer_history(ratings, fit.ratings, "ratings")
+        top, first = _TopN(fit, 1, n, items, repeats, exclude), np.zeros(1, np.int64)
+        top.fill(Group(first, first, newcomer, quiet_job(threads)), None)
+        return pd.DataFrame(top.table()[1], copy=False)
+
+    def similar_items(
+        self,
+        item: Any,
+        *,
+        n: Integer = 10,
+        items: Any = None,
+        direction: str = "from",
+        threads: Integer | None = None,
+        progress: bool = False,
+    ) -> pd.DataFrame:
+        """The n items nearest to each of some, best first.
+
+        Likes are compared with likes and dislikes with dislikes. A measure that was given to
+        `ItemNeighbors` sees the ratings scaled up to 1, with the lowest a step above 0.
+
+        Parameters
+        ----------
+        item : id or list of ids
+        n, items, threads, progress
+            As in `recommend`.
+        direction : {"from", "to"}
+            Rank by S(item, other) or by S(other, item).
+
+        Returns
+        -------
+        DataFrame
+            The columns item, rank, score, the `count` and `mean` of its ratings, and how many
+            users are `shared` by the two. For a list, the column `query` comes first.
+
+        Examples
+        --------
+        >>> import pandas as pd
+        >>> from resemblance import recommend
+        >>> log = pd.DataFrame({"user": [1, 1, 2, 2, 3], "item": ["tea", "jam"] * 2 + ["ham"]})
+        >>> model = recommend.ItemNeighbors().fit(recommend.Ratings(log, rating=None))
+        >>> model.similar_items(["tea", "jam"], n=1)[["query", "item", "shared"]]
+          query item  shared
+        0   tea  jam       2
+        1   jam  tea       2
+        """
+        ratings = self._fit.ratings
+        return most_similar(
+            ratings._by_user.T.tocsr(),
+            ratings.items,
+            ratings._scale,
+            self._measure_of_likeness(),
+            name="item",
+            wanted=item,
+            among=items,
+            n=n,
+            direction=direction,
+            threads=threads,
+            progress=progress,
+        )
+
+    def similar_users(
+        self,
+        user: Any,
+        *,
+        n: Integer = 10,
+        direction: str = "from",
+        threads: Integer | None = None,
+        progress: bool = False,
+    ) -> pd.DataFrame:
+        """The n users nearest to each of some, and the items `shared`; see `similar_items`."""
+        ratings = self.ratings
+        return most_similar(
+            ratings._by_user,
+            ratings.users,
+            ratings._scale,
+            self._measure_of_likeness(),
+            name="user",
+            wanted=user,
+            among=None,
+            n=n,
+            direction=direction,
+            threads=threads,
+            progress=progress,
+        )
 
     def explain(self, user: Any, item: Any) -> pd.DataFrame:
         """The neighbours behind the answer for one user and item, strongest first.
@@ -163,11 +374,13 @@ class Recommender(ABC, Generic[State]):
             is a similar user and `rating` is their rating of the item. Then come `similarity`
             and the model's own columns.
         """
-        fit = self._fit
-        target = one_position(item, fit.ratings.items, "item")
-        if isinstance(user, Mapping) or len(getattr(user, "shape", ())) > 0:
-            return fit.explain(0, target, newcomer_row(user, fit.ratings, "user"))
-        return fit.explain(one_position(user, fit.ratings.users, "user"), target, None)
+        known = self._known
+        ratings = known.fit.ratings
+        target = one_position(item, ratings.items, "item")
+        if not is_one(user, ratings.users):
+            return known.fit.explain(0, target, newcomer_history(user, ratings, "user"))
+        (group,) = known.groups(listed(user, ratings.users, "user"), "user", quiet_job(None))
+        return known.fit.explain(int(group.users[0]), target, group.newcomer)
 
 
 def steps(count: int, size: int, job: Job) -> Iterator[tuple[slice, Job]]:
@@ -182,26 +395,6 @@ def one_position(wanted: Any, ids: pd.Index, name: str) -> int:
     if not is_one(wanted, ids):
         raise TypeError(f"{name} must be one id, not {type(wanted).__name__}")
     return int(positions(listed(wanted, ids, name), ids, name)[0])
-
-
-def newcomer_row(given: Any, ratings: Ratings, name: str) -> Sparse:
-    """A newcomer's ratings of the known items, as a one-row matrix."""
-    names = ratings._names
-    keys, cells = by_item(given, name, names.item, names.rating, "rating")
-    items = listed(keys, ratings.items, name)
-
-    def where(at: int) -> str:
-        return f"{name}[{plain(items[at])!r}]"
-
-    values = numbers(cells, where)
-    check_ratings(values, ratings._scale, where)
-    codes = positions(items, ratings.items, f"the items of {name}")
-    known = np.flatnonzero(codes >= 0)
-    known = known[np.argsort(codes[known])]
-    if (repeats := np.flatnonzero(np.diff(codes[known]) == 0)).size:
-        raise ValueError(f"{where(known[repeats[0]])} is given twice; keep one rating an item")
-    parts = values[known], codes[known].astype(np.int32), np.array([0, len(known)], np.int32)
-    return csr_array(parts, shape=(1, len(ratings.items)))
 
 
 def explanation(
@@ -236,29 +429,50 @@ def _excluded_pairs(exclude: Any, asked: pd.Index, ratings: Ratings) -> Sparse:
     return coo_array(pairs, shape=(len(distinct), shape[1])).tocsr()[rows]
 
 
-def _top_n(
-    fit: Fit, users: Array, newcomer: Sparse, unwanted: Sparse, banned: Any, n: Integer, job: Job
-) -> tuple[Array, dict[str, Any]]:
-    """For each recommendation its row among `users`, and the columns item, rank and score."""
-    ids, candidates = fit.ratings.items, fit.ratings._popular
-    if banned is not None:
-        banned = positions(listed(banned, ids, "exclude"), ids, "exclude")
-        candidates = candidates[~np.isin(candidates, banned)]
-    n = min(whole_number(n, "n"), len(candidates))
-    require_memory(
-        64 * len(users) * n, f"{n:,} items for {len(users):,} users", "ask for fewer at a time"
-    )
-    items, scores = np.empty((len(users), n), np.int64), np.empty((len(users), n))
-    for part, step in steps(len(users), fit.users_at_once(len(users)), job):
-        ballot = fit.ballot(users[part], newcomer, part_of(step, 0, 0.9))
-        excluded = unwanted if part == slice(0, len(users)) else unwanted[part]
-        items[part], scores[part] = _core.recommend.best_items(
-            **ballot._asdict(),
-            excluded=compressed(excluded),
-            candidates=candidates,
-            n=n,
-            job=part_of(step, 0.9, 1),
+class _TopN:
+    """The lists of one call, filled a group of users at a time."""
+
+    def __init__(
+        self, fit: Fit, count: int, n: Integer, allowed: Any, repeats: bool, banned: Any
+    ) -> None:
+        ids, candidates = fit.ratings.items, fit.ratings._popular
+        if allowed is not None:
+            candidates = candidates[chosen(allowed, ids, "items")[candidates]]
+        if banned is not None:
+            candidates = candidates[~chosen(banned, ids, "exclude")[candidates]]
+        self.fit, self.candidates, self.repeats = fit, candidates, true_or_false(repeats, "repeats")
+        n = min(whole_number(n, "n"), len(candidates))
+        require_memory(
+            64 * count * n, f"{n:,} items for {count:,} users", "ask for fewer at a time"
         )
-    found = items >= 0
-    rows, ranks = np.nonzero(found)
-    return rows, {"item": ids[items[found]], "rank": ranks + 1, "score": scores[found]}
+        self.items, self.scores = np.empty((count, n), np.int64), np.empty((count, n))
+
+    def fill(self, group: Group, unwanted: Sparse) -> None:
+        fit, count = self.fit, len(group.users)
+        for part, step in steps(count, fit.users_at_once(count), group.job):
+            at, users, newcomer = group.at[part], group.users[part], group.newcomer
+            if newcomer is not None:
+                newcomer, users = newcomer.of(users), np.arange(len(users))
+            if self.repeats:
+                excluded = csr_array((len(users), len(fit.ratings.items)))
+            else:
+                excluded = (
+                    rows_of(fit.ratings._by_user, users) if newcomer is None else newcomer.rated
+                )
+            if unwanted is not None:
+                excluded = with_values(excluded, np.ones(excluded.nnz)) + unwanted[at]
+            ballot = fit.ballot(users, newcomer, self.repeats, part_of(step, 0, 0.9))
+            self.items[at], self.scores[at] = _core.recommend.best_items(
+                **ballot._asdict(),
+                excluded=compressed(excluded),
+                candidates=self.candidates,
+                n=self.items.shape[1],
+                job=part_of(step, 0.9, 1),
+            )
+
+    def table(self) -> tuple[Array, dict[str, Any]]:
+        """For each recommendation the place of its user, and the columns item, rank and score."""
+        found = self.items >= 0
+        rows, ranks = np.nonzero(found)
+        items = self.fit.ratings.items[self.items[found]]
+        return rows, {"item": items, "rank": ranks + 1, "score": self.scores[found]}

@@ -9,12 +9,13 @@ import numpy as np
 import pandas as pd
 from scipy.sparse import csr_array, eye_array
 
-from .._inputs import Array, Integer, Sparse, compressed
+from .._inputs import Array, Integer, compressed
 from .._jobs import Job, running
 from .._machine import require_memory
 from ._checksum import Checksummed
+from ._histories import Histories, newcomer_history
 from ._ids import is_one, listed, positions
-from ._model import Ballot, Recommender, newcomer_row, steps
+from ._model import Ballot, Recommender, steps
 from ._ratings import Ratings, require_ratings
 from ._scale import RatingScale
 
@@ -76,7 +77,9 @@ class PredictingFit(Checksummed, ABC):
     sources: int
 
     @abstractmethod
-    def predictor(self, newcomer: Sparse, job: Job) -> Callable[[Array, Array, Job], Answer]:
+    def predictor(
+        self, newcomer: Histories | None, job: Job
+    ) -> Callable[[Array, Array, Job], Answer]:
         """The function that answers for the known users, or for the newcomer."""
 
     @abstractmethod
@@ -84,9 +87,9 @@ class PredictingFit(Checksummed, ABC):
         """How predictions rank, from 0 to 1."""
 
     @abstractmethod
-    def explain(self, user: int, item: int, newcomer: Sparse) -> pd.DataFrame: ...
+    def explain(self, user: int, item: int, newcomer: Histories | None) -> pd.DataFrame: ...
 
-    def predict(self, users: Array, items: Array, newcomer: Sparse, job: Job) -> Answer:
+    def predict(self, users: Array, items: Array, newcomer: Histories | None, job: Job) -> Answer:
         count, levels = len(users), len(self.ratings.levels)
         require_memory(
             8 * count * (levels + 4), f"{count:,} predictions", "ask for fewer at a time"
@@ -104,7 +107,7 @@ class PredictingFit(Checksummed, ABC):
         cells = max(self.sources, len(self.ratings.levels))
         return _NEIGHBORS_AT_ONCE // 4 // cells // len(self.ratings.items)
 
-    def ballot(self, users: Array, newcomer: Sparse, job: Job) -> Ballot:
+    def ballot(self, users: Array, newcomer: Histories | None, repeats: bool, job: Job) -> Ballot:
         items = np.arange(len(self.ratings.items))
         probabilities, ignorance, support = self.predict(
             np.repeat(users, len(items)), np.tile(items, len(users)), newcomer, job
@@ -146,7 +149,8 @@ class RatingPredictor(Recommender[State]):
         progress : bool
             Whether to show a progress bar.
         """
-        fit = self._fit
+        known = self._known
+        fit = known.fit
         asked = listed(users, fit.ratings.users, "users")
         wanted = listed(items, fit.ratings.items, "items")
         if is_one(users, fit.ratings.users):
@@ -158,18 +162,26 @@ class RatingPredictor(Recommender[State]):
                 f"users has {len(asked):,} ids and items has {len(wanted):,}; give one item for "
                 "each user, or a single id for either"
             )
-        rows = positions(asked, fit.ratings.users, "users")
         columns = positions(wanted, fit.ratings.items, "items")
         with running("predict", threads, progress) as job:
-            answer = fit.predict(rows, columns, None, job)
+            groups = [
+                (at, fit.predict(rows, columns[at], newcomer, step))
+                for at, rows, newcomer, step in known.groups(asked, "users", job)
+            ]
+        places, answers = zip(*groups, strict=True)
+        answer = answers[0]
+        if known.added is not None:
+            order = np.argsort(np.concatenate(places))
+            probabilities, ignorance, support = map(np.concatenate, zip(*answers, strict=True))
+            answer = probabilities[order], ignorance[order], support[order]
         return Prediction(asked, wanted, fit.ratings.levels, *answer, fit.ratings._scale)
 
     def predict_for(
         self, ratings: Any, items: Any, *, threads: Integer | None = None
     ) -> Prediction:
-        """Like `predict`, for a newcomer whose `ratings` map items to ratings. The user is None."""
+        """Like `predict`, for a newcomer with `ratings` as in `recommend_for`. The user is None."""
         fit = self._fit
-        row = newcomer_row(ratings, fit.ratings, "ratings")
+        row = newcomer_history(ratings, fit.ratings, "ratings")
         wanted = listed(items, fit.ratings.items, "items")
         columns = positions(wanted, fit.ratings.items, "items")
         with running("predict", threads, False) as job:

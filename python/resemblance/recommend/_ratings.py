@@ -8,12 +8,13 @@ import pandas as pd
 from scipy.sparse import csr_array
 
 from .._caching import cached_property
-from .._inputs import Array, Sparse, as_frame, is_sparse, one_of, per_entry, plain
+from .._inputs import Array, Sparse, as_frame, is_sparse, one_of, per_entry, plain, true_or_false
 from .._inputs.times import times_as_given
 from .._machine import TooLargeError, require_memory
 from ._checksum import Checksummed
-from ._log import DUPLICATES, Log
-from ._reading import Columns, read_entries, sparse_as_table
+from ._ids import positions
+from ._log import DUPLICATES, Log, Rows
+from ._reading import Columns, check_ratings, read_entries, sparse_as_table
 from ._scale import RatingScale
 
 _MOST_RATINGS = 2**31 - 1
@@ -80,8 +81,7 @@ class Ratings(Checksummed):
         implicit: bool = False,
     ) -> None:
         self._duplicates = one_of(duplicates, "duplicates", DUPLICATES)
-        if not isinstance(implicit, bool | np.bool_):
-            raise TypeError(f"implicit must be True or False, not {implicit!r}")
+        implicit = true_or_false(implicit, "implicit")
         if levels is not None and (implicit or self._duplicates in ("sum", "count")):
             cause = "implicit=True" if implicit else f"duplicates={self._duplicates!r}"
             raise ValueError(f"amounts have no levels; leave out either levels= or {cause}")
@@ -101,20 +101,21 @@ class Ratings(Checksummed):
         if len(frame) > _MOST_RATINGS:
             raise TooLargeError(f"table may have {_MOST_RATINGS:,} ratings; use a sample of users")
         require_memory(40 * len(frame), f"reading {len(frame):,} ratings", "use a sample of users")
-        implicit = bool(implicit) or rating is None or self._duplicates == "sum"
+        implicit = implicit or rating is None or self._duplicates == "sum"
         given = None if levels is None or implicit else RatingScale.given(levels)
         rows, self.users, columns, self.items, values, times, self._clock = read_entries(
             frame, self._names, given or RatingScale(np.empty(0), implicit=implicit)
         )
         if not len(values):
             raise ValueError("table has no ratings, but at least one is needed")
-        self._hold(rows, columns, values, times)
-        summed = self._duplicates in ("sum", "count")
-        self._scale = given or RatingScale.of(self._by_user.data if summed else values, implicit)
+        self._hold(Rows(rows, columns, values, times))
+        self._scale = given or self._scale_seen(implicit)
 
-    def _hold(self, rows: Array, columns: Array, values: Array, times: Array | None) -> None:
-        shape = len(self.users), len(self.items)
-        self._log = Log.of(rows, columns, values, times, shape, self._duplicates)
+    def _scale_seen(self, implicit: bool) -> RatingScale:
+        return RatingScale.of((self._by_user if implicit else self._log.rated).data, implicit)
+
+    def _hold(self, rows: Rows) -> None:
+        self._log = Log.of(rows, (len(self.users), len(self.items)), self._duplicates)
         self._by_user, self._times, self._row_counts = self._log.merged(self._duplicates)
         if self._duplicates == "error" and (counts := self._row_counts) is not None:
             at = np.argmax(counts > 1)
@@ -171,15 +172,24 @@ class Ratings(Checksummed):
         """Items from the most rated to the least."""
         return np.argsort(-self._item_counts, kind="stable").astype(np.int32)
 
-    def _read_alike(self, table: Any) -> "Ratings":
+    def _read_alike(self, table: Any, *, timed: bool) -> "Ratings":
         """Another table, read with the options that this one was."""
+        if isinstance(table, Ratings):
+            return table
         return Ratings(
             table,
-            **self._names._asdict(),
+            **self._names._replace(time=self._names.time if timed else None)._asdict(),
             levels=self.levels if self._scale.closed else None,
             duplicates=self._duplicates,
             implicit=self.implicit,
         )
+
+    def _require_clock(self, clock: str | None, name: str) -> None:
+        if self._clock not in (None, clock):
+            raise ValueError(
+                f"the model's ratings have {self._clock} for times, but {name} has "
+                f"{clock or 'none'}; give times of the same kind, in the column named by time="
+            )
 
     def _subset(self, kept: Array) -> "Ratings":
         """Some of the ratings, on the same scale."""
@@ -187,15 +197,54 @@ class Ratings(Checksummed):
 
     def _of_rows(self, kept: Array) -> "Ratings":
         """What some of the entries of the log come to, on the same scale."""
-        rated, times = self._log
-        part = object.__new__(Ratings)
-        rows, users = pd.factorize(self._log.users()[kept], sort=True)
-        columns, items = pd.factorize(rated.indices[kept], sort=True)
-        part.users, part.items = self.users[users], self.items[items]
-        part._names, part._scale, part._duplicates = self._names, self._scale, self._duplicates
-        part._clock = self._clock
-        part._hold(rows, columns, rated.data[kept], None if times is None else times[kept])
-        return part
+        rows = self._log.rows().where(kept)
+        users, seen_users = pd.factorize(rows.users, sort=True)
+        items, seen_items = pd.factorize(rows.items, sort=True)
+        rows = rows._replace(users=users, items=items)
+        return self._with(self.users[seen_users], self.items[seen_items], rows, self._duplicates)
+
+    def _with(self, users: pd.Index, items: pd.Index, rows: Rows, duplicates: str) -> "Ratings":
+        """Other rows, on the same scale and clock."""
+        other = object.__new__(Ratings)
+        other.users, other.items, other._duplicates = users, items, duplicates
+        other._names, other._scale, other._clock = self._names, self._scale, self._clock
+        other._hold(rows)
+        return other
+
+    def _as_update(self, table: Any) -> "Ratings":
+        """Later rows, checked against these. Where repeats are errors, a later rating replaces."""
+        more = self._read_alike(table, timed=True)
+        self._require_clock(more._clock, "the update")
+        if more.implicit and not self.implicit:
+            raise ValueError("the model was fitted to ratings, but the update has only amounts")
+        positions(more.users, self.users, "the update's users")
+        positions(more.items, self.items, "the update's items")
+        rows = more._log.rows()
+        if self._names.rating is None:
+            rows = rows._replace(values=np.ones(len(rows.values)))
+        if self._clock is None:
+            rows = rows._replace(times=None)
+        check_ratings(rows.values, self._scale, lambda _: "a rating in the update")
+        duplicates = "last" if self._duplicates == "error" else self._duplicates
+        return self._with(more.users, more.items, rows, duplicates)
+
+    def _then(self, later: "Ratings") -> "Ratings":
+        """These rows and those of an update, as if they had been one table."""
+        users, items = self.users.union(later.users), self.items.union(later.items)
+
+        def renumbered(part: Ratings) -> Rows:
+            rows = part._log.rows()
+            return rows._replace(
+                users=users.get_indexer(part.users).astype(np.int32)[rows.users],
+                items=items.get_indexer(part.items).astype(np.int32)[rows.items],
+            )
+
+        whole = self._with(
+            users, items, renumbered(self).then(renumbered(later)), later._duplicates
+        )
+        if not self._scale.closed:
+            whole._scale = whole._scale_seen(self.implicit)
+        return whole
 
 
 def require_ratings(ratings: Any, name: str = "ratings") -> Ratings:

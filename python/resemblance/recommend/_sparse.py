@@ -15,6 +15,14 @@ def rows_of(matrix: Sparse, rows: Array) -> Sparse:
     return csr_array((part.data, part.indices, starts), shape=(len(rows), matrix.shape[1]))
 
 
+def entries_of(matrix: Sparse, rows: Array) -> tuple[Array, Array]:
+    """The entries of the chosen rows, with none for a -1, and where each row's begin among them."""
+    firsts = matrix.indptr[rows]
+    counts = np.where(rows >= 0, matrix.indptr[rows + 1] - firsts, 0)
+    starts = np.append(0, np.cumsum(counts))
+    return np.arange(starts[-1]) + np.repeat(firsts - starts[:-1], counts), starts
+
+
 def column_of(matrix: Csr, column: int) -> Array:
     """One column as a dense vector, which is all 0 for the column -1."""
     entries = np.flatnonzero(matrix.indices == column)

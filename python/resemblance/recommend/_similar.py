@@ -1,0 +1,112 @@
+"""The items or users whose ratings are most alike."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.sparse import csr_array
+
+from .. import measures
+from .._inputs import Array, Integer, Sparse, one_of, plain, whole_number, with_values
+from .._machine import require_memory
+from ..engine import nearest, pairwise
+from ._ids import chosen, is_one, listed, positions
+from ._scale import RatingScale
+
+_QUERIES_AT_ONCE = 256
+
+
+def usual_measure() -> Any:
+    """How alike two items are, from the rated one to the candidate."""
+    return measures.vector_asm(common=0.5, x_only=0.475, y_only=0.025)
+
+
+def opinions_of(rated: Sparse, scale: RatingScale, weights: Array | None = None) -> Sparse:
+    """Each column as two, for its likes and its dislikes, so that only agreement is shared."""
+    grades, disliked = scale.grades(rated.data), scale.dislikes(rated.data)
+    # The lowest level is as firm an opinion as the highest.
+    np.subtract(1 + 1 / len(scale.levels), grades, out=grades, where=disliked)
+    if weights is not None:
+        grades *= weights[rated.indices]
+    parts = grades, 2 * rated.indices + disliked, rated.indptr
+    return csr_array(parts, shape=(rated.shape[0], 2 * rated.shape[1]))
+
+
+def as_taken(measure: Any, graded: Sparse) -> Any:
+    """Rows as the measure takes them: as grades or else as sets, sparse or else dense."""
+    # A row with a value other than 0 and 1 shows whether the measure is one of sets.
+    lowest = np.argmin(graded.data) if graded.nnz else -1
+    probe = [max(np.searchsorted(graded.indptr, lowest, side="right") - 1, 0)]
+    for rows in (graded, with_values(graded, np.ones(graded.nnz))):
+        if _takes(measure, rows[probe]):
+            return rows
+        if _takes(measure, rows[probe].toarray()):
+            what = f"{measure!r} fills in the unrated cells, and so"
+            require_memory(24 * np.prod(rows.shape), what, "use a measure that keeps zeros")
+            return rows.toarray()
+    return graded
+
+
+def _takes(measure: Any, row: Any) -> bool:
+    try:
+        pairwise(row, measure=measure)
+    except ValueError:
+        return False
+    return True
+
+
+def most_similar(
+    rated: Sparse,
+    ids: pd.Index,
+    scale: RatingScale,
+    measure: Any,
+    *,
+    name: str,
+    wanted: Any,
+    among: Any,
+    n: Integer,
+    direction: str,
+    threads: Integer | None,
+    progress: bool,
+) -> pd.DataFrame:
+    """The table of `similar_items`, for the rows of `rated`, which `ids` label."""
+    n, asked = whole_number(n, "n"), listed(wanted, ids, name)
+    own = positions(asked, ids, name)
+    if (own < 0).any():
+        raise KeyError(f"{name} {plain(asked[np.argmin(own)])!r} has no ratings")
+    if measure is None:
+        measure, rows = usual_measure(), opinions_of(rated, scale)
+    else:
+        rows = as_taken(measure, with_values(rated, scale.grades(rated.data)))
+    if one_of(direction, "direction", ["from", "to"]) == "to":
+        measure = measure.reversed()
+    allowed = np.arange(len(ids)) if among is None else np.flatnonzero(chosen(among, ids, "items"))
+    others, scores = np.empty((len(own), 0), np.int64), np.empty((len(own), 0))
+    if len(own) and len(allowed):
+        base = rows if among is None else rows[allowed]
+        found = nearest(
+            rows[own], base, measure=measure, k=n + 1, threads=threads, progress=progress
+        )
+        others, scores = allowed[found.indices], found.scores
+    ranks = np.cumsum(is_other := others != own[:, None], axis=1)
+    kept = is_other & (ranks <= n)
+    counts = np.diff(rated.indptr)[others[kept]]
+    table = {} if is_one(wanted, ids) else {"query": asked.repeat(kept.sum(axis=1))}
+    table |= {name: ids[others[kept]], "rank": ranks[kept], "score": scores[kept], "count": counts}
+    table["mean"] = rated.sum(axis=1)[others[kept]] / counts
+    table["shared"] = _shared(rated, own, others, threads)[kept]
+    return pd.DataFrame(table)
+
+
+def _shared(rated: Sparse, own: Array, others: Array, threads: Integer | None) -> Array:
+    """How many columns each row of `own` shares with each of its `others`."""
+    shared = np.empty(others.shape, np.int64)
+    for start in range(0, len(own) if others.size else 0, _QUERIES_AT_ONCE):
+        part = slice(start, start + _QUERIES_AT_ONCE)
+        places, distinct = pd.factorize(others[part].ravel())
+        x, y = (
+            with_values(rows, np.ones(rows.nnz)) for rows in (rated[own[part]], rated[distinct])
+        )
+        counts = pairwise(x, y, measure=measures.dot, threads=threads)
+        shared[part] = np.take_along_axis(counts, places.reshape(len(counts), -1), axis=1)
+    return shared
