@@ -48,6 +48,45 @@ def test_ranking_metrics_match_scikit_learn(split):
     )
 
 
+def by_definition(lists, wanted, n):
+    """Precision, hit rate and MAP."""
+    rows = []
+    for user, items in wanted.items():
+        hits = np.isin(lists[user][:n], list(items))
+        precisions = [hits[: rank + 1].mean() for rank in np.flatnonzero(hits)]
+        rows.append([hits.sum() / n, hits.any(), sum(precisions) / min(n, len(items))])
+    return np.mean(rows, axis=0)
+
+
+@pytest.mark.parametrize("repeats", [False, True])
+def test_lists_and_baselines_are_judged_by_the_definitions(rng, repeats):
+    log = pd.DataFrame({"user": rng.integers(0, 30, 700), "item": rng.geometric(0.08, 700)})
+    train, test, stock = log[:500], log[500:], set(range(2, 40))
+    model = ItemNeighbors().fit(Ratings(train, duplicates="count"))
+    options = {"n": 4, "items": stock, "repeats": repeats}
+    found = recommend.evaluate(model, test, baseline=True, **options)
+
+    had = train.groupby("user")["item"].agg(list)
+    allowed = {user: stock - set([] if repeats else items) for user, items in had.items()}
+    wanted = {user: set(items) & allowed[user] for user, items in test.groupby("user")["item"]}
+    wanted = {user: items for user, items in wanted.items() if items}
+    fame = train.groupby("item")["user"].nunique().sort_values(ascending=False, kind="stable")
+    popular = {user: [item for item in fame.index if item in allowed[user]] for user in wanted}
+    lists = {
+        "ItemNeighbors": model.recommend(wanted.keys(), **options)
+        .groupby("user")["item"]
+        .agg(list),
+        "popularity": popular,
+        "buy again": {u: sorted(popular[u], key=lambda i, u=u: -had[u].count(i)) for u in wanted},
+    }
+    assert list(found) == list(lists)[: 2 + repeats]
+    for name, column in found.items():
+        expected = by_definition(lists[name], wanted, 4)
+        np.testing.assert_allclose(column[["precision", "hit_rate", "map"]], expected)
+        shown = {item for user in wanted for item in lists[name][user][:4]}
+        assert column["catalogue_coverage"] == len(shown) / len(stock & set(fame.index))
+
+
 def test_ds_mae_and_calibration_worked_by_hand():
     P, ids = np.array([[0.75, 0.25, 0], [0.25, 0.75, 0], [0, 0.25, 0.75]]), pd.Index([1, 2, 3])
     prediction = Prediction(ids, ids, np.array([1.0, 2, 4]), P, np.zeros(3), np.ones(3))
@@ -63,7 +102,7 @@ def test_ds_mae_and_calibration_worked_by_hand():
 def test_cross_validation_is_a_table_and_leaves_the_models_alone(table, split):
     models = {"top": ItemNeighbors(), "evidential": Evidential(), "paper": DSmT()}
     found = recommend.cross_validate(models, Ratings(table), groups=dict.fromkeys(range(45), "a"))
-    assert found.shape == (15, 8)
+    assert found.shape == (15, 12)
     assert found.loc["top", "rmse"].isna().all()
     expected = recommend.evaluate(Evidential().fit(split[0]), split[1])
     np.testing.assert_allclose(found.loc["evidential", 1], expected)
@@ -76,5 +115,7 @@ def test_bad_evaluations(split):
         recommend.evaluate(model, split[1], metrics=["rmse"])
     with pytest.raises(ValueError, match="metrics is 'auc'"):
         recommend.evaluate(model, split[1], metrics="auc")
+    with pytest.raises(ValueError, match="pass more items="):
+        recommend.evaluate(model, split[1], items=[999])
     with pytest.raises(ValueError, match="lower relevant="):
         recommend.evaluate(model, split[1], relevant=6)

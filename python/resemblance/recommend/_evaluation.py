@@ -2,7 +2,7 @@
 
 import copy
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, Literal, TypedDict, Unpack, overload
 
 import numpy as np
 import pandas as pd
@@ -16,19 +16,23 @@ from .._inputs import (
     plain_column,
     read_array,
     real_number,
+    true_or_false,
     whole_number,
+    with_values,
 )
-from .._jobs import running
+from .._jobs import quiet_job, running
 from ._dsmt import DSmT
+from ._ids import chosen, listed, positions
 from ._model import Recommender
 from ._prediction import Prediction, RatingPredictor
+from ._rankings import METRICS as _OF_RANKINGS
+from ._rankings import plain_lists, ranking_metrics
 from ._ratings import Ratings
 from ._reading import Where, check_ratings, numbers
 from ._scale import RatingScale
 from ._splits import kfold
 
 _OF_PREDICTIONS = ("mae", "rmse", "ds_mae", "log_loss", "calibration_error", "coverage")
-_OF_RANKINGS = ("ndcg", "recall")
 _LEAST_PROBABILITY = 1e-15
 # By default, rankings are judged on at least this share of the test ratings, and on this many of
 # them unless they are a tenth.
@@ -118,18 +122,6 @@ def _prediction_metrics(
     return dict(zip(_OF_PREDICTIONS, values, strict=True))
 
 
-def _ranking_metrics(top: pd.DataFrame, relevant: pd.DataFrame, n: int) -> dict[str, float]:
-    wanted = relevant.groupby("user").size().to_numpy()
-    hits = top.merge(relevant, on=["user", "item"])
-    owners = pd.Index(relevant["user"].unique()).get_indexer(hits["user"])
-    gains = np.bincount(owners, 1 / np.log2(hits["rank"] + 1), len(wanted))
-    ideal = np.cumsum(1 / np.log2(np.arange(min(n, wanted.max())) + 2))
-    return {
-        "ndcg": (gains / ideal[np.minimum(wanted, len(ideal)) - 1]).mean(),
-        "recall": (np.bincount(owners, minlength=len(wanted)) / wanted).mean(),
-    }
-
-
 def _relevant(test: Array, scale: RatingScale, relevant: Real | None) -> Array:
     """Which test ratings a ranking should find."""
     if relevant is None and scale.implicit:
@@ -155,6 +147,44 @@ def _metrics(metrics: Any) -> list[str]:
     return [one_of(name, "metrics", every) for name in names]
 
 
+def _findable(wanted: pd.DataFrame, known: Ratings, items: Any, repeats: bool) -> pd.DataFrame:
+    """The relevant rows that the options let a list hold."""
+    if items is not None:
+        codes, ids = pd.factorize(wanted["item"])
+        if (wanted := wanted[chosen(items, ids, "items")[codes]]).empty:
+            raise ValueError("no relevant rating in test is of one of the items; pass more items=")
+    if repeats:
+        return wanted
+    users = positions(pd.Index(wanted["user"]), known.users, "the users of test")
+    columns = positions(pd.Index(wanted["item"]), known.items, "the items of test")
+    pattern = with_values(known._by_user, np.ones(len(known), bool))
+    is_repeat = pattern[users, columns].ravel() & (users >= 0) & (columns >= 0)
+    # Judged on its own training ratings, a model scores 0.
+    return wanted if is_repeat.all() else wanted[~is_repeat]
+
+
+class _Options(TypedDict, total=False):
+    metrics: Any
+    n: Integer
+    relevant: Real | None
+    items: Any
+    repeats: bool
+    threads: Integer | None
+    progress: bool
+
+
+@overload
+def evaluate(
+    model: Recommender[Any],
+    test: Any,
+    *,
+    baseline: Literal[False] = False,
+    **options: Unpack[_Options],
+) -> pd.Series: ...
+@overload
+def evaluate(
+    model: Recommender[Any], test: Any, *, baseline: Literal[True], **options: Unpack[_Options]
+) -> pd.DataFrame: ...
 def evaluate(
     model: Recommender[Any],
     test: Any,
@@ -162,9 +192,12 @@ def evaluate(
     metrics: Any = None,
     n: Integer = 10,
     relevant: Real | None = None,
+    items: Any = None,
+    repeats: bool = False,
+    baseline: bool = False,
     threads: Integer | None = None,
     progress: bool = False,
-) -> pd.Series:
+) -> pd.Series | pd.DataFrame:
     """Measure a fitted model on held-out ratings.
 
     Parameters
@@ -174,27 +207,45 @@ def evaluate(
     metrics : list of str, optional
         Of predictions: "mae", "rmse", "ds_mae", "log_loss" (natural, with probabilities of at
         least 1e-15), "calibration_error" (the mean gap in `calibration`) and "coverage" (the share
-        with support). Of rankings: "ndcg" and "recall", averaged over the users who have a
-        relevant test rating. The default is all that the model can give.
+        with support). Of rankings: "ndcg", "recall", "precision", "hit_rate" and "map", averaged
+        over the users who have a relevant test rating, and "catalogue_coverage", the share of the
+        items that their lists hold. The default is all that the model can give.
     n : int
         The length of the rankings.
     relevant : float, optional
         The least relevant rating. The default is the top quarter of the scale, 4 of 1 to 5, and is
         refused if next to no test rating reaches it. Of implicit data, every row is relevant.
+    items, repeats
+        As in `recommend`. Test ratings that they keep out of the lists are not relevant.
+    baseline : bool
+        Whether to judge the most rated items too and, with `repeats`, each user's most frequent.
     threads : int, optional
     progress : bool
 
     Returns
     -------
-    Series
-        A value for each metric.
+    Series or DataFrame
+        A value for each metric. With `baseline`, a column of them for the model, one for
+        "popularity", and with `repeats` one for "buy again".
+
+    Examples
+    --------
+    >>> from resemblance import datasets, recommend
+    >>> train, test = next(recommend.kfold(datasets.simulate_films().ratings))
+    >>> model = recommend.ItemNeighbors().fit(train)
+    >>> recommend.evaluate(model, test, metrics=["ndcg"], baseline=True).columns.tolist()
+    ['ItemNeighbors', 'popularity']
     """
     if not isinstance(model, Recommender):
         raise TypeError(f"model must be a fitted recommender, not {type(model).__name__}")
-    names, n, scale = _metrics(metrics), whole_number(n, "n", least=1), model.ratings._scale
-    test = model.ratings._read_alike(test, timed=False)
+    known, own = model._fit.ratings, type(model).__name__
+    names, n, scale = _metrics(metrics), whole_number(n, "n", least=1), known._scale
+    repeats, baseline = true_or_false(repeats, "repeats"), true_or_false(baseline, "baseline")
+    if baseline and set(names).isdisjoint(_OF_RANKINGS):
+        raise ValueError("the baseline only ranks; add a metric such as 'ndcg', or leave it out")
+    test = known._read_alike(test, timed=False)
     table = test.to_frame()
-    found: dict[str, float] = {}
+    found: dict[str, dict[str, float]] = {own: {}}
     if not set(names).isdisjoint(_OF_PREDICTIONS):
         if isinstance(model, RatingPredictor):
             truth = table["rating"].to_numpy()
@@ -202,14 +253,27 @@ def evaluate(
             prediction = model.predict(
                 table["user"], table["item"], threads=threads, progress=progress
             )
-            found |= _prediction_metrics(prediction, truth, scale)
+            found[own] = _prediction_metrics(prediction, truth, scale)
         elif metrics is not None:
-            raise ValueError(f"{type(model).__name__} predicts no ratings; use 'ndcg' or 'recall'")
+            raise ValueError(f"{own} predicts no ratings; use 'ndcg' or 'recall'")
     if not set(names).isdisjoint(_OF_RANKINGS):
+        items = None if items is None else listed(items, known.items, "items")
         liked = table[_relevant(test._by_user.data, scale, relevant)]
-        top = model.recommend(liked["user"].unique(), n=n, threads=threads, progress=progress)
-        found |= _ranking_metrics(top, liked, n)
-    return pd.Series({name: found[name] for name in names if name in found}, dtype=float)
+        liked = _findable(liked, model.ratings, items, repeats)
+        users = pd.Index(liked["user"].unique())
+        top = model.recommend(
+            users, n=n, items=items, repeats=repeats, threads=threads, progress=progress
+        )
+        lists = {own: top}
+        if baseline:
+            lists |= plain_lists(model.ratings, users, n, items, repeats, quiet_job(threads))
+        size = len(known.items) if items is None else chosen(items, known.items, "items").sum()
+        for name, top in lists.items():
+            found[name] = found.get(name, {}) | ranking_metrics(top, liked, n, max(size, 1))
+    results = pd.DataFrame(
+        found, [name for name in dict.fromkeys(names) if name in found[own]], dtype=float
+    )
+    return results if baseline else results[own].rename(None)
 
 
 def cross_validate(

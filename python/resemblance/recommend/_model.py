@@ -51,20 +51,25 @@ class Ballot(NamedTuple):
     fame: Array | None = None
 
 
-class Fit(Protocol):
-    """A model's learnt state. It speaks of positions, with -1 for what it does not know.
+class Ranker(Protocol):
+    """What scores items. It speaks of positions, with -1 for what it does not know.
 
     With a `newcomer`, the users are the rows of those histories, and not those of `ratings`. In a
     ballot they are all the rows, in order.
     """
 
-    ratings: Ratings
+    @property
+    def ratings(self) -> Ratings: ...
 
     def users_at_once(self, count: int) -> int:
         """How many of `count` users to score in one step."""
 
     def ballot(self, users: Array, newcomer: Histories | None, repeats: bool, job: Job) -> Ballot:
         """The users' scores of the items. With `repeats`, their own items are ranked too."""
+
+
+class Fit(Ranker, Protocol):
+    """A model's learnt state."""
 
     def explain(self, user: int, item: int, newcomer: Histories | None) -> pd.DataFrame:
         """The neighbours behind one answer."""
@@ -238,7 +243,7 @@ class Recommender(ABC, Generic[State]):
         fit = known.fit
         asked = listed(users, fit.ratings.users, "users")
         pairs = exclude if isinstance(exclude, Mapping | None) else as_frame(exclude, "exclude")
-        top = _TopN(fit, len(asked), n, items, repeats, exclude if pairs is None else None)
+        top = TopN(fit, len(asked), n, items, repeats, exclude if pairs is None else None)
         unwanted = None if pairs is None else _excluded_pairs(pairs, asked, fit.ratings)
         with running("recommend", threads, progress) as job:
             for group in known.groups(asked, "users", job):
@@ -274,7 +279,7 @@ class Recommender(ABC, Generic[State]):
         """
         fit = self._fit
         newcomer = newcomer_history(ratings, fit.ratings, "ratings")
-        top, first = _TopN(fit, 1, n, items, repeats, exclude), np.zeros(1, np.int64)
+        top, first = TopN(fit, 1, n, items, repeats, exclude), np.zeros(1, np.int64)
         top.fill(Group(first, first, newcomer, quiet_job(threads)), None)
         return pd.DataFrame(top.table()[1], copy=False)
 
@@ -429,11 +434,11 @@ def _excluded_pairs(exclude: Any, asked: pd.Index, ratings: Ratings) -> Sparse:
     return coo_array(pairs, shape=(len(distinct), shape[1])).tocsr()[rows]
 
 
-class _TopN:
+class TopN:
     """The lists of one call, filled a group of users at a time."""
 
     def __init__(
-        self, fit: Fit, count: int, n: Integer, allowed: Any, repeats: bool, banned: Any
+        self, fit: Ranker, count: int, n: Integer, allowed: Any, repeats: bool, banned: Any
     ) -> None:
         ids, candidates = fit.ratings.items, fit.ratings._popular
         if allowed is not None:

@@ -169,12 +169,14 @@ class RatingPredictor(Recommender[State]):
                 for at, rows, newcomer, step in known.groups(asked, "users", job)
             ]
         places, answers = zip(*groups, strict=True)
-        answer = answers[0]
+        probabilities, ignorance, support = answers[0]
         if known.added is not None:
             order = np.argsort(np.concatenate(places))
-            probabilities, ignorance, support = map(np.concatenate, zip(*answers, strict=True))
-            answer = probabilities[order], ignorance[order], support[order]
-        return Prediction(asked, wanted, fit.ratings.levels, *answer, fit.ratings._scale)
+            probabilities, ignorance, support = (
+                np.concatenate(parts)[order] for parts in zip(*answers, strict=True)
+            )
+        scale = fit.ratings._scale
+        return Prediction(asked, wanted, scale.levels, probabilities, ignorance, support, scale)
 
     def predict_for(
         self, ratings: Any, items: Any, *, threads: Integer | None = None
