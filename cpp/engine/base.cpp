@@ -9,9 +9,7 @@ namespace {
 template <class T>
 bool packing_pays(const Operands<T>& rows, const FoldCall& fold, Index queries) {
   if (rows.sparse()) return true;
-  if (rows.dense(fold.right)) return queries > 1 || fold.squares >= 0;
-  // Transposing bits costs as much for one row as for 64.
-  return queries * rows.rows > 2 * round_up(rows.rows, 64);
+  return rows.dense(fold.right) && (queries > 1 || fold.squares >= 0);
 }
 
 template <class T>
@@ -26,8 +24,6 @@ void pack(Base<T>& base, int operand, Runner& runner) {
           array_kernels().of<T>().transpose(dense->band(first, panel.columns), panel.data,
                                             panel.stride);
         });
-  } else {
-    packed.template emplace<BitColumns>(base.operands.bits(operand), runner);
   }
 }
 
@@ -58,18 +54,20 @@ void describe_sparse_rows(Base<T>& base) {
 }
 
 template <class T>
-void list_distinct_sizes(Base<T>& base) {
-  const Plan& plan = base.plan;
-  if (base.packed.size() != 1 || !std::holds_alternative<BitColumns>(base.packed[0]) ||
-      plan.folds.size() != 1 || plan.totals.size() != 1 || base.rows < 4 * kBitBlock) {
-    return;
+bool packing_bits_pays(const Base<T>& base, Index queries) {
+  // Transposing bits costs as much for one row as for 64.
+  return (base.queries_seen += queries) > 2 * round_up(base.rows, 64) / base.rows;
+}
+
+template <class T>
+void pack_bits(const Base<T>& base, Runner& runner) {
+  runner.stage(0, 0);
+  for (const auto& fold : base.plan.folds) {
+    if (const auto* rows = std::get_if<BitRows>(&base.operands.list[fold.right])) {
+      base.bit_columns[fold.right].get(*rows, runner);
+    }
   }
-  std::vector<bool> occurs(base.operands.bits(0).columns * 8 + 1);
-  for (Index row = 0; row < base.rows; ++row)
-    occurs[static_cast<Index>(base.totals[0][row])] = true;
-  for (std::size_t size = 0; size < occurs.size(); ++size) {
-    if (occurs[size]) base.distinct_sizes.push_back(static_cast<T>(size));
-  }
+  runner.stage(0, 1);
 }
 
 }  // namespace
@@ -81,11 +79,12 @@ Base<T>::Base(const Plan& base_plan, Operands<T> base_operands, Index most_queri
       rows(operands.rows),
       totals(row_totals(plan, operands, runner)),
       packed(operands.list.size()),
-      alone(operands.sparse() ? plan.fold_outputs() : 0, rows) {
+      alone(operands.sparse() ? plan.fold_outputs() : 0, rows),
+      bit_columns(operands.list.size()) {
   for (const auto& fold : plan.folds) {
     if (packing_pays(operands, fold, most_queries)) pack(*this, fold.right, runner);
   }
-  operands.sparse() ? describe_sparse_rows(*this) : list_distinct_sizes(*this);
+  if (operands.sparse()) describe_sparse_rows(*this);
 }
 
 template <class T>
@@ -96,11 +95,13 @@ void search(const Base<T>& base, const Operands<T>& queries, Extent extent, Sink
   std::optional<Columns<T>> totals;
   runner.stage(0, 0);
   if (extent == Extent::other_rows) totals = row_totals(base.plan, queries, runner);
-  const Search<T> job{base, queries, totals ? *totals : base.totals, extent, sink, runner, reverse};
+  const Search<T> job{base,   queries, totals ? *totals : base.totals,       extent, sink,
+                      runner, reverse, packing_bits_pays(base, queries.rows)};
   runner.stage(0, 1);
   if (queries.sparse()) {
     search_postings(job);
   } else if (reverse || !search_by_counts(job)) {
+    if (job.packs_bits) pack_bits(base, runner);
     search_tiles(job);
   }
 }

@@ -2,9 +2,11 @@
 #pragma once
 
 #include <algorithm>
+#include <atomic>
 #include <variant>
 #include <vector>
 
+#include "base/lazy.hpp"
 #include "base/panels.hpp"
 #include "base/sink.hpp"
 #include "engine/bit_columns.hpp"
@@ -21,7 +23,7 @@ constexpr Index kAnyNumber = INT32_MAX;
 // searches may run at once.
 template <class T>
 struct Base {
-  // For very few queries, dense and bit rows are read in place, since packing would take longer.
+  // For very few queries, dense rows are read in place, since packing would take longer.
   Base(const Plan& base_plan, Operands<T> base_operands, Index most_queries, Runner& runner);
 
   // Whether one pass over tiles of floats gives the scores in both directions.
@@ -37,7 +39,7 @@ struct Base {
   const Isa isa = active_isa();
   const Columns<T> totals;
   // By operand; empty for one that is read in place or by no pair fold.
-  std::vector<std::variant<std::monostate, Panels<T>, BitColumns, Postings<T>>> packed;
+  std::vector<std::variant<std::monostate, Panels<T>, Postings<T>>> packed;
 
   // Sparse rows: by fold output, each row's fold with an empty row, and the ranges of those and of
   // the totals over the rows that are not empty.
@@ -45,8 +47,11 @@ struct Base {
   std::vector<Interval<T>> alone_ranges, total_ranges;
   bool has_empty_rows = false;
 
-  // Bit rows whose formula needs only the shared count and the two sizes: the sizes that occur.
-  std::vector<T> distinct_sizes;
+  // Bit rows, by operand for tiles, and in order of size for search_by_counts.
+  const std::vector<Lazy<BitColumns>> bit_columns;
+  const Lazy<BitsBySize<T>> bits_by_size;
+  // Bit rows are read in place until that has cost about as much as packing them.
+  mutable std::atomic<Index> queries_seen{0};
 };
 
 template <class T>
@@ -58,6 +63,7 @@ struct Search {
   Sink<T>& sink;
   Runner& runner;
   Sink<T>* reverse;
+  bool packs_bits;
 };
 
 // Sends the score of each query with each base row to the sink, unless the sink cannot use it.

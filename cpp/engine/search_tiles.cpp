@@ -30,7 +30,7 @@ Tiling choose_tiling(const Search<T>& job) {
   for (const auto& fold : plan.folds) {
     const auto* dense = job.queries.dense(fold.left);
     bits |= !dense;
-    if (!dense && !std::holds_alternative<BitColumns>(job.base.packed[fold.right])) {
+    if (!dense && !job.packs_bits) {
       bytes_in_place += job.queries.bits(fold.left).columns;
     }
     depth += dense ? dense->columns * fold.spec.outputs() * fold.spec.traits.cost : 0;
@@ -73,7 +73,7 @@ class TileWorker {
     for (const auto& fold : plan_.folds) {
       if (job_.queries.dense(fold.left)) continue;
       features_.resize(job_.queries.list.size());
-      if (!std::holds_alternative<BitColumns>(job_.base.packed[fold.right])) continue;
+      if (!job_.packs_bits) continue;
       features_[fold.left].assign(job_.queries.bits(fold.left).band(patch.row, patch.height));
     }
     for (Index first = patch.first; first < patch.end; first += tiling_.grid.width) {
@@ -116,7 +116,8 @@ class TileWorker {
       T* out[kMostOutputs];
       for (int o = 0; o < call.spec.outputs(); ++o) out[o] = tile_row(output++, 0);
       const auto& packed = job_.base.packed[call.right];
-      if (const auto* columns = std::get_if<BitColumns>(&packed)) {
+      if (const auto* columns = job_.base.bit_columns[call.right].if_built();
+          columns && job_.packs_bits) {
         for (Index i = 0; i < strip.height; ++i) {
           bits_.count(columns->block(strip.first), features_[call.left][row_in_band + i],
                       out[0] + i * stride_);

@@ -35,11 +35,15 @@ RS_INLINE void transpose_bits(Words* rows) {
   }
 }
 
-void transpose_block(BitRows rows, Byte* columns) {
+void transpose_block(BitRows rows, const std::int32_t* listed, Byte* columns) {
   const Index width = ceil_div(rows.rows, 8);
-  // The rows are read out of order, which the hardware would not see coming.
-  for (Index at = 0; at < lesser<Index>(rows.rows * rows.stride, 1 << 18); at += 64) {
-    __builtin_prefetch(rows.data + at, 0, 2);
+  const Byte* starts[kBitBlock];
+  for (Index row = 0; row < rows.rows; ++row) {
+    starts[row] = rows[listed ? listed[row] : row];
+    // The rows are read out of order, which the hardware would not see coming.
+    for (Index at = 0; at < lesser<Index>(rows.columns + 63, 512); at += 64) {
+      __builtin_prefetch(starts[row] + at, 0, 2);
+    }
   }
   for (Index start = 0; start < rows.columns; start += kVectorBytes) {
     const Index bytes = lesser<Index>(kVectorBytes, rows.columns - start);
@@ -49,7 +53,7 @@ void transpose_block(BitRows rows, Byte* columns) {
       for (int bit = 0; bit < 64; ++bit) {
         const Index byte = j + bit / 8, row = bit % 8 * width + byte;
         const bool exists = byte < width && row < rows.rows;
-        square[bit] = exists ? (Words)load_first(rows[row] + start, bytes) : Words{};
+        square[bit] = exists ? (Words)load_first(starts[row] + start, bytes) : Words{};
       }
       transpose_bits<64>(square);
       Byte* to = columns + start * 8 * width + j;
@@ -102,29 +106,42 @@ RS_INLINE Words add_columns(Words* digits, const Byte* columns, Index width,
   }
 }
 
+// Takes from each row's number how many of 2^(Digit + 1) features it lacks. Returns the rows whose
+// numbers fall below 0.
 template <int Digit, int Digits>
-RS_INLINE void add_group(Words (&digits)[Digits], const Byte* columns, Index width,
-                         const std::uint32_t* features) {
-  Words carry = add_columns<Digit>(digits, columns, width, features);
+RS_INLINE Words take_lacking(Words (&digits)[Digits], const Byte* columns, Index width,
+                             const std::uint32_t* features) {
+  Words borrow = ~add_columns<Digit>(digits, columns, width, features);
   RS_UNROLL for (int d = Digit + 1; d < Digits; ++d) {
-    const Words next = digits[d] & carry;
-    digits[d] ^= carry;
-    carry = next;
+    digits[d] ^= borrow;
+    borrow &= digits[d];
   }
+  return borrow;
 }
 
-// The counts of one vector of rows, one binary digit to a vector.
-template <int Digits>
-RS_INLINE void count_digits(const Byte* columns, Index width, FeatureList query,
-                            Words (&digits)[Digits]) {
-  RS_UNROLL for (auto& digit : digits) digit = Words{};
-  const auto add_all = [&](Index stride) __attribute__((always_inline)) {
+// For one vector of rows, one binary digit to a vector: `allowed` less the query's features that
+// each row lacks. Returns the rows that lack no more than that, and with Stops as soon as none is
+// left.
+template <bool Stops, int Digits>
+RS_INLINE Words count_down(const Byte* columns, Index width, FeatureList query, Index allowed,
+                           Words (&digits)[Digits]) {
+  RS_UNROLL for (int d = 0; d < Digits; ++d) digits[d] = splat<Word>(-(allowed >> d & 1));
+  // A small allowance is soon spent, and is looked at more often.
+  constexpr int top = lesser(Digits / 2, 4), group = 2 << top;
+  const auto take_all = [&](Index stride) __attribute__((always_inline)) {
+    Words left = ~Words{};
     Index i = 0;
-    for (; i + 32 <= query.size; i += 32) add_group<4>(digits, columns, stride, query.features + i);
-    for (; i < query.size; i += 8) add_group<2>(digits, columns, stride, query.features + i);
+    for (; i + group <= query.size; i += group) {
+      left &= ~take_lacking<top>(digits, columns, stride, query.features + i);
+      if (Stops && !any(left)) return left;
+    }
+    for (; i < query.size; i += kFeatureGroup) {
+      left &= ~take_lacking<2>(digits, columns, stride, query.features + i);
+    }
+    return left;
   };
   // A constant stride makes each address a shift.
-  width == kBitBlock / 8 ? add_all(kBitBlock / 8) : add_all(width);
+  return width == kBitBlock / 8 ? take_all(kBitBlock / 8) : take_all(width);
 }
 
 template <int Digits, class T>
@@ -133,7 +150,7 @@ void count_with(BitBlock block, FeatureList query, T* out) {
   alignas(64) Byte bytes[Digits / 8][kBitBlock];
   for (Index j = 0; j < width; j += kVectorBytes) {
     Words digits[Digits];
-    count_digits(block.columns + j, width, query, digits);
+    count_down<false>(block.columns + j, width, query, query.size, digits);
     RS_UNROLL for (int b = 0; b < Digits / 8; ++b) {
       transpose_bits<8>(digits + 8 * b);
       RS_UNROLL for (int k = 0; k < 8; ++k) {
@@ -156,12 +173,8 @@ Index select_with(BitBlock block, FeatureList query, Index least, Index most, In
   Index found = 0;
   for (Index j = 0; j < width; j += kVectorBytes) {
     Words digits[Digits];
-    count_digits(block.columns + j, width, query, digits);
-    Words enough = ~Words{};
-    RS_UNROLL for (int d = 0; d < Digits; ++d) {
-      const Words optional = splat<Word>((least >> d & 1) - 1);
-      enough = (enough & digits[d]) | ((enough | digits[d]) & optional);
-    }
+    const Words enough =
+        count_down<true>(block.columns + j, width, query, query.size - least, digits);
     if (!any(enough)) continue;
     Word spilled[Digits][kLanes<Word>];
     RS_UNROLL for (int d = 0; d < Digits; ++d) store(spilled[d], digits[d]);
@@ -173,10 +186,10 @@ Index select_with(BitBlock block, FeatureList query, Index least, Index most, In
         const Index byte = j + lane * 8 + bit / 8, row = bit % 8 * width + byte;
         if (byte >= width || row >= block.rows) continue;
         if (found == most) return -1;
-        Word count = 0;
-        RS_UNROLL for (int d = 0; d < Digits; ++d) count |= (spilled[d][lane] >> bit & 1) << d;
+        Word spare = 0;
+        RS_UNROLL for (int d = 0; d < Digits; ++d) spare |= (spilled[d][lane] >> bit & 1) << d;
         rows[found] = static_cast<std::int32_t>(first + row);
-        counts[found++] = static_cast<T>(static_cast<Index>(count));
+        counts[found++] = static_cast<T>(least + static_cast<Index>(spare));
       }
     }
   }
@@ -193,11 +206,13 @@ void count(BitBlock block, FeatureList query, T* out) {
 template <class T>
 Index select(BitBlock block, FeatureList query, Index least, Index most, Index first,
              std::int32_t* rows, T* counts) {
-  if (least > query.size) return 0;
-  return (query.size < 1 << 8 ? select_with<8, T>
-          : query.size < 1 << 12
-              ? select_with<12, T>
-              : select_with<32, T>)(block, query, least, most, first, rows, counts);
+  const Index allowed = query.size - least;
+  if (allowed < 0) return 0;
+  return (allowed < 1 << 4    ? select_with<4, T>
+          : allowed < 1 << 6  ? select_with<6, T>
+          : allowed < 1 << 8  ? select_with<8, T>
+          : allowed < 1 << 12 ? select_with<12, T>
+                              : select_with<32, T>)(block, query, least, most, first, rows, counts);
 }
 
 template <class T>

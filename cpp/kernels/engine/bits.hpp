@@ -13,7 +13,7 @@ namespace rs {
 using BitRows = Matrix<const std::uint8_t>;
 
 constexpr Index kBitBlock = 512;
-// Lists of features are padded to a multiple of this with the block's last column, which is zero.
+// Lists of features are padded to a multiple of this with the block's last column, which is full.
 constexpr Index kFeatureGroup = 8;
 
 // A column has ceil(rows / 8) bytes, `width`. Bit k of its byte j belongs to row k * width + j.
@@ -34,6 +34,7 @@ struct BitKernelsOf {
   void (*count)(BitBlock, FeatureList, T* out);
   // Appends to `rows` (from `first` on) and `counts` those whose count is `least` or more, in no
   // order, and returns how many. Returns -1 and appends nothing if there are more than `most`.
+  // It stops once every row lacks too many features, so the rarest should come first.
   Index (*select)(BitBlock, FeatureList, Index least, Index most, Index first, std::int32_t* rows,
                   T* counts);
   // Row i of a with row i of b.
@@ -41,8 +42,9 @@ struct BitKernelsOf {
 };
 
 struct BitKernels : FloatKernels<BitKernelsOf> {
-  // Writes 8 * rows.columns columns, for at most one block of rows.
-  void (*transpose)(BitRows rows, std::uint8_t* columns);
+  // Writes 8 * rows.columns columns, for at most one block of rows. Given a list, row i is
+  // rows[listed[i]].
+  void (*transpose)(BitRows rows, const std::int32_t* listed, std::uint8_t* columns);
   // Writes the row's features and the padding, and returns how many features.
   Index (*list)(const std::uint8_t* row, Index bytes, std::uint32_t* features);
 };

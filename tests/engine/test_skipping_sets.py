@@ -1,0 +1,94 @@
+"""Searches of bit rows and of sparse rows skip most pairs, and still give what the matrix does."""
+
+import numpy as np
+import pytest
+
+import resemblance as rs
+from resemblance import measures as m
+from resemblance.reference import measures as reference
+
+SET_MEASURES = {
+    "jaccard": m.jaccard,
+    "asymmetric": m.crisp_asm(common=2, x_only=3, y_only=0.25),
+    "inclusion": m.inclusion,
+    "distance": m.from_table(lambda a, b, c, d: b + c, kind="distance"),
+    "absences": m.yule_q,
+    "composed": (m.jaccard.cosymmetrize("product") ** 0.5) & m.dice,
+    "not monotone": m.from_table(lambda a, b, c, d: -abs(a - 3 * b) - c, kind="score"),
+    "undefined": m.from_table(lambda a, b, c, d: np.log(a / (b + c)), kind="score"),
+}
+
+
+def sign_of(measure):
+    return -1 if measure.kind in ("distance", "dissimilarity") else 1
+
+
+def bars_on_scores(scores, measure, shares):
+    """Scores that occur, and that about these shares of the pairs reach."""
+    keys = sign_of(measure) * scores[np.isfinite(scores)]
+    return sign_of(measure) * np.quantile(keys, 1 - np.array(shares), method="lower")
+
+
+def assert_pairs(found, scores, measure, threshold, own=False):
+    """`scores` has the first rows of the matrix."""
+    passes = sign_of(measure) * scores >= sign_of(measure) * threshold
+    if own:
+        passes = np.triu(passes, 1) | (np.tril(passes, -1) & (not found.symmetric))
+    first = found.rows < len(scores)
+    np.testing.assert_array_equal([found.rows[first], found.columns[first]], np.nonzero(passes))
+    np.testing.assert_array_equal(found.scores[first], scores[passes])
+
+
+def families(rng, count, width, density):
+    """Near-copies of a few rows of many sizes, with duplicates, empty rows and a full one."""
+    chances = density * rng.uniform(0.1, 1.9, (60, 1)) * rng.uniform(0, 2, width)
+    rows = (rng.random((60, width)) < chances)[rng.integers(0, 60, count)]
+    rows ^= rng.random(rows.shape) < density * rng.choice([0, 0.02, 0.1, 0.5], (count, 1))
+    rows[[3, 70, count - 1]], rows[5] = False, True
+    return rows
+
+
+@pytest.mark.parametrize("name", SET_MEASURES)
+@pytest.mark.parametrize(("width", "density"), [(203, 0.08), (1024, 0.35)])
+def test_bit_rows(isa, rng, name, width, density):
+    measure, Y = SET_MEASURES[name], rs.Bits.from_dense(families(rng, 4700, width, density))
+    X, index = Y[:80], rs.Index(Y, measure=measure)
+    scores = index.pairwise(X)
+    for threshold in bars_on_scores(scores, measure, [0.001, 0.02]):
+        assert_pairs(index.pairs(X, threshold=threshold), scores, measure, threshold)
+    indices, best = reference.nearest(scores, 70, sign_of(measure) < 0, False)
+    for queries, k in ((slice(None), 3), (slice(None), 70), (slice(9, 10), 10)):
+        found = index.nearest(X[queries], k=k)
+        np.testing.assert_array_equal(found.indices, indices[queries, :k])
+        np.testing.assert_array_equal(found.scores, best[queries, :k])
+
+
+@pytest.mark.parametrize("name", ["jaccard", "asymmetric", "distance"])
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_bit_rows_against_themselves(rng, name, dtype):
+    rows = families(rng, 2600, 256, 0.2)
+    rows[100:200] = rows[0]
+    measure, X = SET_MEASURES[name], rs.Bits.from_dense(rows)
+    scores = rs.pairwise(X, measure=measure, dtype=dtype)
+    for threshold in bars_on_scores(scores[:300], measure, [0.015, 0.1]):
+        found = rs.pairs(X, measure=measure, threshold=threshold, dtype=dtype, threads=3)
+        assert_pairs(found, scores, measure, threshold, own=True)
+    found = rs.nearest(X, measure=measure, k=4, dtype=dtype, threads=3)
+    expected = reference.nearest(scores[:300], 5, sign_of(measure) < 0, False)[0]
+    others = [[j for j in row if j != i][:4] for i, row in enumerate(expected)]
+    np.testing.assert_array_equal(found.indices[:300], others)
+
+
+def test_an_index_of_bits_answers_alike_before_and_after_it_packs(rng):
+    rows = families(rng, 2100, 100, 0.2)
+    index = rs.Index(rs.Bits.from_dense(rows), measure=m.jaccard)
+    expected = reference.nearest(reference.jaccard(rows[:6], rows), 5, False, False)[0]
+    found = [index.nearest(rs.Bits.from_dense(rows[[i]]), k=5).indices[0] for i in range(6)]
+    np.testing.assert_array_equal(found, expected)
+
+
+def test_a_formula_that_fails_at_a_skippable_pair_is_still_refused(rng):
+    rows = families(rng, 2100, 100, 0.2)
+    measure = m.from_table(lambda a, b, c, d: np.where(c == 100, -1, a / (a + b + c + 1)))
+    with pytest.raises(ValueError, match=r"reaches -1 for X\[3\] and Y\[5\]"):
+        rs.pairs(*map(rs.Bits.from_dense, (rows[:20], rows)), measure=measure, threshold=0.9)
