@@ -33,6 +33,7 @@ nav:
       - neuromatrix.md
       - cases.md
       - recommend.md
+      - saving.md
       - plots.md
       - ecosystem.md
   - coming-from.md

@@ -38,11 +38,7 @@ void register_csr(py::module_ module) {
       .def_readonly("starts", &CheckedCsr::starts)
       .def_readonly("indices", &CheckedCsr::indices)
       .def_readonly("values", &CheckedCsr::values)
-      .def_readonly("columns", &CheckedCsr::columns)
-      .def("__reduce__", [](const CheckedCsr& csr) {
-        return py::make_tuple(py::type::of<CheckedCsr>(),
-                              py::make_tuple(csr.starts, csr.indices, csr.values, csr.columns));
-      });
+      .def_readonly("columns", &CheckedCsr::columns);
 }
 
 }  // namespace rs::bindings

@@ -8,7 +8,7 @@ from . import _cpu_guard  # noqa: F401
 # isort: split
 from . import _core
 from ._machine import TooLargeError, apply_caps, info
-from ._storage import load, save
+from ._storage import load, save, upgrade
 from .engine import Bits, Index, Neighbors, Pairs, nearest, paired, pairs, pairwise
 
 __version__ = _core.version
@@ -25,6 +25,7 @@ __all__ = [
     "pairs",
     "pairwise",
     "save",
+    "upgrade",
 ]
 
 # Loaded on first use, so that importing the package needs NumPy alone.

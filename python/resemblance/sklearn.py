@@ -21,6 +21,7 @@ from ._inputs import (
     relocated,
     whole_number,
 )
+from ._storage import stored
 from .belief import Frame, Masses
 from .engine import BareMeasure, Bits, Index
 from .engine.rows import Rows
@@ -203,6 +204,7 @@ class _Voters(_Neighbors):
         return neighbors, weights
 
 
+@stored("sklearn.NeighborsClassifier")
 class NeighborsClassifier(base.ClassifierMixin, _Voters):
     """Predict the class that the nearest rows vote for. A tied vote goes to the first class.
 
@@ -242,6 +244,7 @@ class NeighborsClassifier(base.ClassifierMixin, _Voters):
         return self.classes_[winners]
 
 
+@stored("sklearn.EvidentialNeighbors")
 class EvidentialNeighbors(base.ClassifierMixin, _Neighbors):
     """Denoeux's evidential nearest neighbours (1995), which can say that it does not know.
 
@@ -382,6 +385,7 @@ class EvidentialNeighbors(base.ClassifierMixin, _Neighbors):
         return self.classes_[likeliest]
 
 
+@stored("sklearn.NeighborsRegressor")
 class NeighborsRegressor(base.MultiOutputMixin, base.RegressorMixin, _Voters):
     """Predict the mean target of the nearest rows, with `NeighborsClassifier`'s parameters."""
 
@@ -404,6 +408,7 @@ class NeighborsRegressor(base.MultiOutputMixin, base.RegressorMixin, _Voters):
         return targets
 
 
+@stored("sklearn.NeighborsTransformer")
 class NeighborsTransformer(base.ClassNamePrefixFeaturesOutMixin, base.TransformerMixin, _Neighbors):
     """Turn rows into a sparse graph of distances, for a step with ``metric="precomputed"``.
 

@@ -162,8 +162,8 @@ def assert_sound(mass):
 
 @pytest.mark.parametrize("mass", STORED)
 def test_a_damaged_pickle_gives_a_mass_function_or_an_error(mass):
-    restore, state = mass.__reduce__()
-    for at, part in enumerate(state):
+    restore, (name, state) = mass.__reduce__()
+    for key, part in state.items():
         damaged = [None, 10**400, -1.0, "a", np.zeros(0), np.zeros((1, 3), np.uint64), Frame([0])]
         if isinstance(part, np.ndarray):
             for flip in np.packbits(np.eye(8 * part.nbytes, dtype=bool), axis=1):
@@ -171,7 +171,7 @@ def test_a_damaged_pickle_gives_a_mass_function_or_an_error(mass):
                 damaged[-1].reshape(-1).view(np.uint8)[:] ^= flip
         for wrong in damaged:
             try:
-                restored = restore(*state[:at], wrong, *state[at + 1 :])
+                restored = restore(name, state | {key: wrong})
             except ValueError as error:
                 assert "damaged" in str(error)
             else:

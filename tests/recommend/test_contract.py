@@ -123,14 +123,12 @@ def test_models_pickle_and_serve_many_threads(model):
             assert_frame_equal(found, expected)
 
 
-def test_a_flipped_bit_in_a_pickle_is_noticed(model, rng):
+def test_a_pickle_whose_positions_are_damaged_is_refused(model):
+    items = model.ratings._by_user.indices
     for whole in (model, model.ratings):
-        stored = np.frombuffer(pickle.dumps(whole), np.uint8)
-        for at in rng.integers(len(stored) // 10, len(stored) * 9 // 10, 50):
-            damaged = stored.copy()
-            damaged[at] ^= 1 << at % 8
-            with pytest.raises(pickle.UnpicklingError, match="damaged"):
-                pickle.loads(damaged.tobytes())
+        damaged = pickle.dumps(whole).replace(items.tobytes(), (items + 45).tobytes())
+        with pytest.raises(ValueError, match="damaged"):
+            pickle.loads(damaged)
 
 
 @every_model

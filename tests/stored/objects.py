@@ -1,11 +1,10 @@
-"""One of each public object, and what it answers.
+"""One of each public object. Run as `python -m stored.objects FOLDER`, it writes their fixtures.
 
-Run by a release, this writes that release's fixtures: python objects.py FOLDER
-Those of 0.1.0 were written with NumPy 2.0 and pandas 2.2, whose pickles later versions read.
+0.1.0's pickles hold `measures`, `others` and `estimators`. They were written with NumPy 2.0 and
+pandas 2.2, whose pickles later versions read.
 """
 
 import json
-import pickle
 import sys
 from pathlib import Path
 
@@ -16,11 +15,8 @@ from scipy import sparse
 import resemblance as rs
 from resemblance import belief, cases, datasets, neuromatrix, recommend, relations
 from resemblance import measures as m
+from stored.answers import DEGREES, TABLE, answers
 
-DEGREES = np.array(
-    [[0.75, 0.5, 0, 1], [0.5, 0.75, 0.25, 0], [0, 0.125, 1, 0.5], [1, 0, 0, 0.25], [0.5, 1, 1, 0]]
-)
-TABLE = pd.DataFrame(DEGREES, list("vwxyz"), list("abcd"))
 WEIGHTS = {"common": 0.5, "x_only": 0.2, "y_only": 0.3}
 
 
@@ -60,11 +56,6 @@ def measures():
         "aggregate": m.aggregate([m.fuzzy_dice, m.vector_dice], weights=[1, 3]),
     }
     return found
-
-
-def scores_of(measure):
-    rows = TABLE > 0 if measure.domain == "0 and 1" else TABLE
-    return rs.pairwise(rows, measure=measure).to_numpy().tolist()
 
 
 def masses():
@@ -141,16 +132,47 @@ def estimators():
     }
 
 
+def newer():
+    """What 0.1.0 did not have."""
+    from resemblance import sklearn as rsk
+
+    road = belief.Frame(["free", "occupied"])
+    shares = pd.DataFrame([[0.5, 0.25, 0.25], [0, 0.5, 0.5]], ["near", "far"])
+    grid = road.masses(shares, ["free", "occupied", road.all])
+    accumulator = belief.Accumulator(road, 2)
+    accumulator.update(grid)
+    films = datasets.simulate_films(users=16, items=12, per_user=6).table
+    log = pd.concat([films, films[:5]]).assign(day=lambda table: np.arange(len(table)))
+    ratings = recommend.Ratings(log, time="day", duplicates="mean")
+    update = pd.DataFrame({"user": [1, 99], "item": [3, 4], "rating": [5, 1], "day": 500})
+    return {
+        "gower": m.gower(TABLE, {"a": 2}),
+        "skipping": m.pearson.skip_missing(2),
+        "spearman": m.spearman.differenced(),
+        "projected": m.cosine.projected(TABLE.T),
+        "from_terms": m.from_terms(lambda x, y: np.sqrt(abs(x - y))),
+        "fitted": m.fit_asm(DEGREES, rs.pairwise(DEGREES, measure=m.cosine)),
+        "grid": belief.combine([grid, grid], rule="dempster"),
+        "accumulator": accumulator,
+        "decisions": grid.decide(),
+        "node": belief.coarsening(DEGREES / DEGREES.sum(1, keepdims=True), rule="rc").root,
+        "tags": cases.has("abs", "gps", sep="|"),
+        "log": ratings,
+        "updated": recommend.ItemNeighbors().fit(ratings).update(update),
+        "evidential_neighbors": rsk.EvidentialNeighbors(2).fit(DEGREES, list("ababb")),
+    }
+
+
+def everything():
+    return others() | estimators() | newer() | {"measures": measures()}
+
+
 def write(folder):
-    folder.mkdir(parents=True, exist_ok=True)
-    built = measures()
-    scores = {name: scores_of(measure) for name, measure in built.items()}
-    (folder / "measures.pickle").write_bytes(pickle.dumps(built))
-    (folder / "scores.json").write_text(json.dumps(scores) + "\n")
-    for name, thing in (others() | estimators()).items():
-        (folder / f"{name}.pickle").write_bytes(pickle.dumps(thing))
-    for name, mass in masses().items():
-        (folder / f"{name}.json").write_text(mass.to_json() + "\n")
+    """Adds the objects that the folder lacks. What a release wrote is never written again."""
+    folder.mkdir(exist_ok=True)
+    for name, thing in everything().items():
+        if not (folder / f"{name}.rs").exists():
+            rs.save({"thing": thing, "answers": json.dumps(answers(thing))}, folder / f"{name}.rs")
 
 
 if __name__ == "__main__":

@@ -6,7 +6,17 @@
 A class joins with `@stored("area.Name")`; see `stored`. Importing this package loads NumPy alone.
 """
 
-from ._calls import load, save
-from ._protocol import checked_array, refuse_old_pickle, require, restored, stored
+from ._calls import load, save, upgrade
+from ._protocol import Outdated, checked_array, refuse_old_pickle, require, restored, stored
 
-__all__ = ["checked_array", "load", "refuse_old_pickle", "require", "restored", "save", "stored"]
+__all__ = [
+    "Outdated",
+    "checked_array",
+    "load",
+    "refuse_old_pickle",
+    "require",
+    "restored",
+    "save",
+    "stored",
+    "upgrade",
+]

@@ -100,3 +100,33 @@ def load(path: str | os.PathLike[str], *, mmap: bool = False) -> Any:
             raise ValueError(
                 f"{name} is damaged (truncated or altered), or was not written by rs.save: {error}"
             ) from error
+
+
+def upgrade(path: str | os.PathLike[str]) -> Any:
+    """Open a pickle that version 0.1.0 wrote, as objects of this version.
+
+    Indexes are built again from their rows, and models are fitted again to their ratings or rows
+    with their options. Like any pickle, the file can run code: open only those that you trust.
+
+    Parameters
+    ----------
+    path : str or path
+        The file is not changed; keep the result with `save`.
+
+    Returns
+    -------
+    object
+        What was pickled. Objects inside lists, tables, pipelines and the like are upgraded too.
+
+    Examples
+    --------
+    >>> import resemblance as rs
+    >>> rs.save(rs.upgrade("index.pickle"), "index.rs")  # doctest: +SKIP
+    """
+    from ._upgrade import upgraded
+
+    name = file_name(path)
+    with open(name, "rb") as file:
+        if file.peek().startswith(_ZIP_START):
+            raise ValueError(f"{name} is no pickle; if rs.save wrote it, open it with rs.load")
+        return upgraded(file)

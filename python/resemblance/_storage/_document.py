@@ -7,7 +7,7 @@ import numpy as np
 
 from .._inputs import Array
 from . import _tables, _values
-from ._protocol import NAMES, State, restored, state_of
+from ._protocol import NAMES, State, from_state, state_of
 
 _KINDS = {kind.name: kind for kind in (*_values.KINDS, *_tables.KINDS)}
 _KIND_OF_CLASS = {cls: kind for kind in _KINDS.values() for cls in kind.classes.split()}
@@ -89,6 +89,6 @@ def from_document(document: dict[str, Any], arrays: list[Array]) -> Any:
     for entry in document["objects"]:
         name, state = entry["type"], {key: decoded(part) for key, part in entry["state"].items()}
         objects.append(
-            _KINDS[name].from_state(**state) if name in _KINDS else restored(name, state)
+            _KINDS[name].from_state(**state) if name in _KINDS else from_state(name, state)
         )
     return decoded(document["root"])

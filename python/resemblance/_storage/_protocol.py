@@ -7,7 +7,9 @@ from typing import Any, NoReturn, TypeAlias, TypeVar
 
 import numpy as np
 
-from .._inputs import Array
+from .._caching import cached_property
+from .._core import Csr
+from .._inputs import Array, checked_sparse, is_sparse
 
 State: TypeAlias = dict[str, Any]
 Class = TypeVar("Class", bound=type)
@@ -21,10 +23,6 @@ _AREAS = (
 )
 
 
-class DamagedError(ValueError):
-    """What was stored is not what this library writes."""
-
-
 def stored(name: str) -> Callable[[Class], Class]:
     """Let `save` and `pickle` keep a class under `name`, "area.Name", which never changes.
 
@@ -34,7 +32,9 @@ def stored(name: str) -> Callable[[Class], Class]:
         @classmethod
         def _from_state(cls, *, one_key, another_key) -> Self
 
-    A dataclass or a named tuple may leave out either: its state is then its fields.
+    Without `_from_state`, the state is passed to the constructor. A class may leave out both: the
+    state of a dataclass or a named tuple is then its fields, and that of any other class is its
+    attributes, without cached properties.
 
     A state is data that any machine can read, without caches. It may hold the values that
     docs/saving.md lists, which include arrays, tables, sparse matrices and other stored objects.
@@ -48,37 +48,60 @@ def stored(name: str) -> Callable[[Class], Class]:
         assert name.partition(".")[0] in _AREAS, name
         NAMES[cls], _CLASSES[name] = name, cls
         cls.__reduce__ = _reduce
-        if not (_fields(cls) is not None or hasattr(cls, "__setstate__")):
-            cls.__setstate__ = refuse_old_pickle
+        if dataclasses.is_dataclass(cls) or not hasattr(cls, "__setstate__"):
+            cls.__setstate__ = _open_old_pickle
         return cls
 
     return register
 
 
-def _fields(cls: type) -> list[str] | None:
+def _fields(cls: type) -> list[str]:
     if dataclasses.is_dataclass(cls):
         return [field.name for field in dataclasses.fields(cls) if field.init]
-    return getattr(cls, "_fields", None)
+    return getattr(cls, "_fields", [])
+
+
+def _is_by_attributes(cls: type) -> bool:
+    is_record = dataclasses.is_dataclass(cls) or hasattr(cls, "_fields")
+    return not (is_record or hasattr(cls, "_to_state"))
 
 
 def state_of(thing: Any, cls: Any) -> State:
     if hasattr(cls, "_to_state"):
         return cls._to_state(thing)
-    return {name: getattr(thing, name) for name in _fields(cls) or ()}
+    if not _is_by_attributes(cls):
+        return {name: getattr(thing, name) for name in _fields(cls)}
+    return {
+        name: value
+        for name, value in dict(vars(thing)).items()
+        if not isinstance(getattr(cls, name, None), cached_property)
+    }
 
 
-def restored(name: str, state: State) -> Any:
-    """The object of that name and state. Pickles name this as `resemblance._storage.restored`."""
+def from_state(name: str, state: State) -> Any:
     if name not in _CLASSES and (area := name.partition(".")[0]) in _AREAS:
         importlib.import_module(f"resemblance.{area}")
     if (cls := _CLASSES.get(name)) is None:
-        raise DamagedError(f"this version of resemblance has no {name!r}; try a newer one")
+        raise ValueError(f"this version of resemblance has no {name!r}; try a newer one")
+    if _is_by_attributes(cls):
+        thing = object.__new__(cls)
+        vars(thing).update(state)
+        return thing
     try:
         return getattr(cls, "_from_state", cls)(**state)
     except MemoryError:
         raise
     except (ValueError, TypeError, LookupError, AttributeError, ArithmeticError) as error:
-        raise DamagedError(f"the stored {cls.__name__} is damaged: {error}") from error
+        raise ValueError(f"the stored {cls.__name__} is damaged: {error}") from error
+
+
+def restored(name: str, state: State) -> Any:
+    """`from_state` for pickles, which name it. SciPy unpickles its matrices without a check."""
+    for key, value in state.items():
+        for part in value if type(value) is list and value and is_sparse(value[0]) else [value]:
+            if is_sparse(part):
+                checked_sparse(part, key)
+    return from_state(name, state)
 
 
 restored.__module__ = __package__
@@ -107,14 +130,27 @@ def restored_subclass(cls: type, name: str, state: State, added: State) -> Any:
     return thing
 
 
-def refuse_old_pickle(*ignored: Any) -> NoReturn:
-    """Serves as `__setstate__`, which only the pickles of version 0.1.0 call."""
+def _open_old_pickle(thing: Any, state: Any) -> None:
+    """Only the pickles of version 0.1.0 call `__setstate__`. Records of the same fields open."""
+    if not (isinstance(state, dict) and list(state) == _fields(type(thing))):
+        refuse_old_pickle()
+    vars(thing).update(state)
+
+
+def refuse_old_pickle() -> NoReturn:
     import pickle
 
     raise pickle.UnpicklingError(
         "this pickle is from resemblance 0.1.0; open its file with rs.upgrade(path), and keep the "
         "result with rs.save"
     )
+
+
+class Outdated:
+    """Takes the name of a class that is gone, so that old pickles fail with a remedy."""
+
+    def __new__(cls) -> "Outdated":
+        refuse_old_pickle()
 
 
 def require(condition: Any, fault: str) -> None:
@@ -140,3 +176,7 @@ def checked_array(
     if below is not None and value.size:
         require(value.min() >= 0 and value.max() < below, f"{name} is out of range")
     return np.require(value, requirements=("C", "A", "E"))
+
+
+Csr._fields = "starts", "indices", "values", "columns"  # type: ignore[attr-defined]
+stored("engine.Csr")(Csr)

@@ -8,6 +8,7 @@ import numpy as np
 
 from .._inputs import Array, Integer, Real, one_of, real_number, whole_number
 from .._jobs import Job, quiet_job
+from .._storage import checked_array, require, stored
 from ._cells import CellLabels, cells_of, labels_at, new_planes
 from ._combine_grids import (
     as_operand,
@@ -54,6 +55,7 @@ class _State(NamedTuple):
         return _State(sets, parts)
 
 
+@stored("belief.Accumulator")
 class Accumulator:
     """A grid of mass functions that starts vacuous and is updated in place, scan after scan.
 
@@ -112,6 +114,32 @@ class Accumulator:
         nothing = _State((), np.empty((1 + self._extended, 0, *self.shape)))
         self._state = nothing.on((frame.all._bits,))
         self._state.parts[0] = 1
+
+    def _to_state(self) -> dict[str, Any]:
+        return {
+            "frame": self.frame,
+            "rule": self._rule,
+            "decay": self._decay,
+            "on_conflict": "vacuous" if self._vacuous else "raise",
+            "threads": self._threads,
+            "dtypes": sorted(map(str, self._dtypes)),
+            "labels": self._labels,
+            "sets": self._state.sets,
+            "parts": self._state.parts,
+        }
+
+    @classmethod
+    def _from_state(
+        cls, *, dtypes: list[str], labels: Any, sets: Sets, parts: Array, **options: Any
+    ) -> "Accumulator":
+        own = cls(**options)
+        own.shape, own._labels, own._dtypes = parts.shape[2:], labels, set(map(np.dtype, dtypes))
+        own.frame._require_sets(sets)
+        parts = checked_array(parts, "parts", float, (1 + own._extended, len(sets), *own.shape))
+        require(np.isfinite([parts.min(initial=0), parts.max(initial=0)]).all(), "it holds NaN")
+        # Updates are made in place.
+        own._state = _State(sets, parts.copy())
+        return own
 
     def __repr__(self) -> str:
         options = f"shape={self.shape}, rule={self._rule!r}, decay={self._decay:g}"

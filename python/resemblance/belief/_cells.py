@@ -8,9 +8,11 @@ import numpy as np
 
 from .._inputs import Array, match_labels
 from .._machine import require_memory
+from .._storage import stored
 from ._venn import abridged
 
 
+@stored("belief.CellLabels")
 class CellLabels(NamedTuple):
     # The names of the axes, if they come from a DataArray.
     dims: tuple[Any, ...]

@@ -8,6 +8,7 @@ from .._caching import cached_property
 from .._core import fusion as core
 from .._inputs import Array, labelled, one_of
 from .._jobs import ONE_THREAD
+from .._storage import stored
 from ._kernels import probability_rows
 from ._mass import Mass, checked_masses, require_proper
 from .sources import RULES, read_sources, refuse_sources
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
 _MOST_SHOWN = 32
 
 
+@stored("belief.CoarseningNode")
 @dataclass(frozen=True, slots=True)
 class CoarseningNode:
     """A group of hypotheses in a coarsening tree.
@@ -46,6 +48,7 @@ class CoarseningNode:
             yield from child.walk(depth + 1)
 
 
+@stored("belief.Coarsening")
 @dataclass(eq=False, repr=False)
 class Coarsening:
     """The result of `coarsening`. It prints as the tree.

@@ -11,6 +11,7 @@ import numpy as np
 from .._core.belief import Metric
 from .._inputs import Array, one_of
 from .._jobs import ALL_THREADS
+from .._storage import stored
 from ._kernels import distance_matrix
 from ._tables import read_losses
 from ._venn import Proposition, Venn, abridged
@@ -31,6 +32,7 @@ class _Scores(dict[Any, float]):
         return np.fromiter(self.values(), dtype or float, len(self))
 
 
+@stored("belief.Decision")
 @dataclass(frozen=True, repr=False)
 class Decision:
     """The result of `Mass.decide`.
@@ -45,6 +47,13 @@ class Decision:
 
     best: tuple[Any, ...]
     scores: dict[Any, float]
+
+    def _to_state(self) -> dict[str, Any]:
+        return {"best": self.best, "scores": dict(self.scores)}
+
+    @classmethod
+    def _from_state(cls, *, best: tuple[Any, ...], scores: dict[Any, float]) -> Decision:
+        return cls(best, _Scores(scores))
 
     @property
     def tied(self) -> bool:

@@ -9,9 +9,11 @@ from numpy.typing import DTypeLike
 from .._core import fusion as core
 from .._inputs import Array, InputValueError, Integer, float_type, is_instance, labelled, one_of
 from .._jobs import quiet_job, running
+from .._storage import stored
 from .sources import RULES, place_of_problem, read_sources, refuse_sources, stacked_rasters
 
 
+@stored("belief.Fusion")
 @dataclass(slots=True, eq=False)
 class Fusion:
     """The result of `fuse`.

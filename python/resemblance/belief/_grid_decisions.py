@@ -9,6 +9,7 @@ import numpy as np
 
 from .._inputs import Array
 from .._machine import require_memory
+from .._storage import stored
 from ._bitsets import flags_of, rows_of
 from ._decisions import TIE, criterion, distinct_candidates, expected_losses
 from ._venn import Proposition, abridged
@@ -24,6 +25,7 @@ class _Scores(dict[Any, Array]):
         return np.stack(list(self.values()), -1, dtype=dtype)
 
 
+@stored("belief.Decisions")
 @dataclass(frozen=True, repr=False, eq=False)
 class Decisions:
     """The result of `Masses.decide`. Its arrays have the shape of the cells.
@@ -42,6 +44,13 @@ class Decisions:
     positions: Array
     tied: Array
     scores: dict[Any, Array]
+
+    def _to_state(self) -> dict[str, Any]:
+        return {"positions": self.positions, "tied": self.tied, "scores": dict(self.scores)}
+
+    @classmethod
+    def _from_state(cls, *, positions: Array, tied: Array, scores: dict[Any, Array]) -> Decisions:
+        return cls(positions, tied, _Scores(scores))
 
     @property
     def best(self) -> Array:

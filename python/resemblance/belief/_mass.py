@@ -13,6 +13,7 @@ from .._core.belief import MassFunction
 from .._inputs import Array, Integer, Real, real_number
 from .._jobs import ONE_THREAD, quiet_job
 from .._machine import require_memory
+from .._storage import require, stored
 from ._bitsets import integers_of
 from ._decisions import Decision, decide
 from ._evidence import Evidence, by_label
@@ -32,6 +33,7 @@ if TYPE_CHECKING:
 _MOST_DRIFT = 1e-6
 
 
+@stored("belief.Frame")
 class Frame(Venn):
     """The hypotheses under discussion, and which of them may hold at once.
 
@@ -126,6 +128,7 @@ class Frame(Venn):
         return Mass(self, focal, conflict, lost)
 
 
+@stored("belief.Mass")
 class Mass(Evidence[float], Mapping[Proposition, float]):
     """A mass function: a read-only mapping from focal propositions to their masses.
 
@@ -238,11 +241,36 @@ class Mass(Evidence[float], Mapping[Proposition, float]):
             )
         return np.asarray(singles, dtype)
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def _to_state(self) -> dict[str, Any]:
         focal = self._focal
-        sets = rows_of_sets(self.frame, focal) if (places := focal.places()) is None else places
-        stored = sets, focal.masses(), focal.exponents()
-        return _unpickled, (self.frame, *stored, self.conflict, self._lost)
+        return {
+            "frame": self.frame,
+            "sets": rows_of_sets(self.frame, focal) if (at := focal.places()) is None else at,
+            "masses": focal.masses(),
+            "exponents": focal.exponents(),
+            "conflict": self.conflict,
+            "lost": bool(self._lost),
+        }
+
+    @classmethod
+    def _from_state(
+        cls,
+        *,
+        frame: Frame,
+        sets: Array,
+        masses: Array,
+        exponents: Array | None,
+        conflict: float | None,
+        lost: bool,
+    ) -> Mass:
+        require(type(lost) is bool, "lost is no truth value")
+        make = MassFunction.on_places if sets.ndim == 1 else MassFunction.on_sets
+        focal = make(frame._size, sets, masses, exponents)
+        total = real_number(focal.total(), "the sum", least=0 if lost else 1 - _MOST_DRIFT)
+        require(focal and total <= 1 + _MOST_DRIFT, f"the sum is {total}")
+        if conflict is not None:
+            conflict = real_number(conflict, "conflict", least=0, most=1)
+        return cls(frame, focal, conflict, lost)
 
     def bel(self, proposition: Statement) -> float:
         """Belief: the mass of the possible propositions that imply `proposition`."""
@@ -373,29 +401,6 @@ class _Items(ItemsView[Proposition, float]):
 
     def __iter__(self) -> Iterator[tuple[Proposition, float]]:
         return zip(self._mapping, self._mapping.values(), strict=True)
-
-
-def _unpickled(
-    frame: Frame,
-    sets: Array,
-    masses: Array,
-    exponents: Array | None,
-    conflict: float | None,
-    lost: bool,
-) -> Mass:
-    try:
-        if not isinstance(lost, bool | np.bool_):
-            raise TypeError(f"lost is {lost!r}")
-        make = MassFunction.on_places if sets.ndim == 1 else MassFunction.on_sets
-        focal = make(frame._size, sets, masses, exponents)
-        total = real_number(focal.total(), "the sum", least=0 if lost else 1 - _MOST_DRIFT)
-        if not focal or total > 1 + _MOST_DRIFT:
-            raise ValueError(f"the sum is {total}")
-        if conflict is not None:
-            conflict = real_number(conflict, "conflict", least=0, most=1)
-    except (ValueError, TypeError, AttributeError) as error:
-        raise ValueError(f"this pickled mass function is damaged: {error}") from None
-    return Mass(frame, focal, conflict, bool(lost))
 
 
 def checked_masses(

@@ -17,6 +17,7 @@ from .._inputs import (
     refuse_cells,
     rounding_noise,
 )
+from .._storage import checked_array, stored
 from ._bitsets import integers_of, members, rows_of
 from ._cells import (
     CellLabels,
@@ -39,6 +40,7 @@ if TYPE_CHECKING:
     from ._mass import Frame
 
 
+@stored("belief.Masses")
 class Masses(Evidence[Array]):
     """A mass function for every cell of an array, all on one list of sets.
 
@@ -130,15 +132,23 @@ class Masses(Evidence[Array]):
         sets = abridged(map(self.frame._text, self._sets))
         return f"Masses(shape={self.shape}, sets=[{sets}], dtype={self.dtype})"
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return Masses, (
-            self.frame,
-            self._sets,
-            self._planes,
-            self.conflict,
-            self._lost,
-            self._labels,
-        )
+    def _to_state(self) -> dict[str, Any]:
+        return {
+            "frame": self.frame,
+            "sets": self._sets,
+            "planes": self._planes,
+            "conflict": self.conflict,
+            "lost": bool(self._lost),
+            "labels": self._labels,
+        }
+
+    @classmethod
+    def _from_state(
+        cls, *, frame: Frame, sets: tuple[int, ...], planes: Array, **others: Any
+    ) -> Masses:
+        frame._require_sets(sets)
+        shape = len(sets), *planes.shape[1:]
+        return cls(frame, sets, checked_array(planes, "planes", ["f4", "f8"], shape), **others)
 
     def _rows(self) -> Array:
         return rows_of(self._sets, self.frame._words)

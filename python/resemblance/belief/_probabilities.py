@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from .._inputs import Array
+from .._storage import stored
 from ._bitsets import flags_of, rows_of
 from ._venn import Label, Statement, abridged
 
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
 DSMP_EPSILON = 1e-3
 
 
+@stored("belief.Probabilities")
 class Probabilities(Mapping[Label, float]):
     """A mapping from each label to its probability, which also answers for propositions.
 

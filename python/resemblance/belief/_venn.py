@@ -6,7 +6,7 @@ import difflib
 import functools
 import itertools
 import operator
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
@@ -14,6 +14,7 @@ import numpy as np
 from .._caching import cached_property
 from .._inputs import Array, Integer, from_arrow, one_of, plain
 from .._machine import TooLargeError
+from .._storage import require, stored
 from ._bitsets import members
 
 if TYPE_CHECKING:
@@ -100,8 +101,8 @@ class Venn:
     def __hash__(self) -> int:
         return hash(self.labels)
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (self.labels, self._groups())
+    def _to_state(self) -> dict[str, Any]:
+        return {"labels": self.labels, "overlaps": self._groups()}
 
     def __repr__(self) -> str:
         groups = self._groups()
@@ -158,6 +159,11 @@ class Venn:
                 "and the overlaps must be the same"
             )
 
+    def _require_sets(self, sets: Sequence[int]) -> None:
+        """Check the sets of a stored object."""
+        inside = all(type(bits) is int and 0 <= bits <= self.all._bits for bits in sets)
+        require(inside and 0 < len(sets) == len(set(sets)), "its sets do not fit its frame")
+
     def _require_exclusive(self, user: str, remedy: str) -> None:
         if self._overlaps:
             raise ValueError(f"{user} needs exclusive hypotheses, not {self!r}; {remedy}")
@@ -189,6 +195,7 @@ class Venn:
         return totals
 
 
+@stored("belief.Proposition")
 class Proposition:
     """A statement about a frame: `frame[label]`, or a union (`|`) or intersection (`&`) of such.
 
@@ -255,17 +262,16 @@ class Proposition:
         # An integer's own hash repeats every 61 bits, which wide frames would notice.
         return hash(self._bits if self.frame._words == 1 else hex(self._bits))
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return _unpickled, (self.frame, self._bits)
+    def _to_state(self) -> dict[str, Any]:
+        return {"frame": self.frame, "bits": self._bits}
+
+    @classmethod
+    def _from_state(cls, *, frame: Venn, bits: int) -> Proposition:
+        frame._require_sets([bits])
+        return frame._proposition(bits)
 
     def __repr__(self) -> str:
         return self.frame._text(self._bits)
-
-
-def _unpickled(frame: Venn, bits: int) -> Proposition:
-    if not 0 <= operator.index(bits) <= frame.all._bits:
-        raise ValueError("this pickled proposition is damaged: it reaches outside its frame")
-    return frame._proposition(bits)
 
 
 def abridged(texts: Iterable[str], separator: str = ", ") -> str:

@@ -13,6 +13,7 @@ from .._inputs import Integer, as_frame, is_blank, one_of, real_number, whole_nu
 from .._inputs.values import NUMBER, as_real, kind_of
 from .._jobs import Job, part_of, running
 from .._machine import require_memory
+from .._storage import stored
 from ._adding import extended
 from ._catalogue import Catalogue, checked_table
 from ._criteria import Criterion, as_criterion
@@ -32,6 +33,7 @@ def _forget_other_threads() -> None:
 os.register_at_fork(after_in_child=_forget_other_threads)
 
 
+@stored("cases.CaseBase")
 class CaseBase:
     """A catalogue prepared for queries.
 
@@ -56,6 +58,16 @@ class CaseBase:
                 "pandas.DataFrame(table)"
             )
         self._catalogue = Catalogue(checked_table(frame).copy())
+
+    def _to_state(self) -> dict[str, Any]:
+        catalogue = self._catalogue
+        return {"table": catalogue.table, "orders": catalogue.orders}
+
+    @classmethod
+    def _from_state(cls, *, table: pd.DataFrame, orders: dict[Any, Any]) -> "CaseBase":
+        base = cls.__new__(cls)
+        base._catalogue = Catalogue(table, orders)
+        return base
 
     @property
     def table(self) -> pd.DataFrame:

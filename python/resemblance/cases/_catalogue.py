@@ -52,9 +52,6 @@ class Catalogue:
         # The column, criterion and rule that each spelling of a name had in its latest query.
         self._latest: dict[Any, tuple[Any, Any, Rule]] = {}
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return Catalogue, (self.table, self.orders)
-
     def grown_to(self, table: pd.DataFrame) -> "Catalogue":
         """The catalogue of a table that begins with this one's. Text is not encoded again."""
         grown = Catalogue(table, self.orders)

@@ -10,8 +10,10 @@ import pandas as pd
 
 from .._inputs import as_frame, from_arrow, is_blank, plain, read_array, real_number, row_labels
 from .._inputs.values import DURATION, NUMBER, as_number, as_real, key_of, kind_of
+from .._storage import stored
 
 
+@stored("cases.Criterion")
 @dataclass(frozen=True, slots=True, repr=False)
 class Criterion:
     """A wish about one column, made by `at_least`, `equal` and the like."""

@@ -6,16 +6,21 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from .._inputs import Array
+from .._storage import refuse_old_pickle, stored
 from ._catalogue import Catalogue
 
 
+@stored("cases.Retrieval")
 class Retrieval:
     """The best cases for one query, best first. `len` tells how many there are."""
 
     # Each table is made when it is first asked for.
     _scores = _cases = _local = None
 
-    def __init__(self, catalogue: Catalogue, names: list[Any], found: Any) -> None:
+    def __init__(self, catalogue: Catalogue, names: list[Any], found: Any, *old: Any) -> None:
+        if old:
+            refuse_old_pickle()
         self._catalogue, self._names, self._found = catalogue, names, found
 
     @property
@@ -44,11 +49,22 @@ class Retrieval:
     def __len__(self) -> int:
         return len(self._found.rows)
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def _to_state(self) -> dict[str, Any]:
         # The rest of the table stays behind.
         found = self._found
-        own = SimpleNamespace(rows=np.arange(len(self)), scores=found.scores, locals=found.locals)
-        return Retrieval, (Catalogue(self._catalogue.table.take(found.rows)), self._names, own)
+        return {
+            "cases": self._catalogue.table.take(found.rows),
+            "names": self._names,
+            "scores": found.scores,
+            "local": found.locals.reshape(-1, len(self._names)),
+        }
+
+    @classmethod
+    def _from_state(
+        cls, *, cases: pd.DataFrame, names: list[Any], scores: Array, local: Array
+    ) -> "Retrieval":
+        found = SimpleNamespace(rows=np.arange(len(cases)), scores=scores, locals=local)
+        return cls(Catalogue(cases), names, found)
 
     def __repr__(self) -> str:
         if not len(self):

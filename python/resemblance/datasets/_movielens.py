@@ -8,6 +8,8 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from .._storage import stored
+
 if TYPE_CHECKING:
     import pandas as pd
 
@@ -20,6 +22,7 @@ _GENRES_100K = (
 _COLUMNS = {"user": "int64", "item": "int64", "rating": "float64", "timestamp": "int64"}
 
 
+@stored("datasets.MovieLens")
 @dataclass(frozen=True, eq=False, repr=False)
 class MovieLens:
     """A MovieLens data set.

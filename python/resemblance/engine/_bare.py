@@ -7,6 +7,7 @@ import numpy as np
 
 from .._core.short_route import Doubles as ShortRoute
 from .._jobs import ONE_THREAD
+from .._storage import stored
 from . import _search
 from ._plan import Plan
 from ._setup import Setup, remember
@@ -19,10 +20,10 @@ from .transforms import Difference, Project
 
 KINDS = ("similarity", "dissimilarity", "distance", "correlation", "score")
 _BY_COLUMN = (Select, Weigh, Difference, Project)
-_CACHES = ("_any_values", "_column_steps", "_skips", "_plans", "_routes", "_setups")
 _WIDEST_SHORT_ROUTE = 1 << 20
 
 
+@stored("engine.BareMeasure")
 class BareMeasure:
     """A formula of two rows, and its `kind`. `resemblance.measures` builds on it."""
 
@@ -42,10 +43,11 @@ class BareMeasure:
         """Whether the best score is the lowest, as for dissimilarities and distances."""
         return self.kind in ("dissimilarity", "distance")
 
-    def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name not in _CACHES}
+    def _to_state(self) -> dict[str, Any]:
+        return {"expression": self.expression, "kind": self.kind}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
+        """Opens the pickles of version 0.1.0."""
         vars(self).update(state)
         BareMeasure.__init__(self, self.expression, self.kind)
 

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from .._inputs import Array
+from .._storage import stored
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -25,6 +26,7 @@ def _sparse(rows: Array, columns: Array, scores: Array, shape: Any) -> sparse.cs
     return sparse.csr_array((scores, (rows.astype(np.int32), columns.astype(np.int32))), shape)
 
 
+@stored("engine.Neighbors")
 @dataclass(eq=False)
 class Neighbors:
     """Each row's best matches, best first.
@@ -77,6 +79,7 @@ class Neighbors:
         )
 
 
+@stored("engine.Pairs")
 @dataclass(eq=False)
 class Pairs:
     """The pairs that pass a threshold, by row and then by column.

@@ -26,6 +26,7 @@ from .._inputs import (
 )
 from .._jobs import Job, part_of, running
 from .._machine import TooLargeError, memory_limit, require_memory
+from .._storage import Outdated
 from ._operands import ExtremeValues
 from ._results import Neighbors, Pairs
 from ._setup import Setup, remember, set_up
@@ -34,6 +35,8 @@ from .rows import MOST_ROWS_OR_FEATURES, Rows, aligned
 if TYPE_CHECKING:
     from ._bare import BareMeasure
 
+# The pickled indexes of version 0.1.0 name it.
+Search = Outdated
 Result = TypeVar("Result")
 # None marks a packing for which the rows are too extreme.
 Bases: TypeAlias = dict[Hashable, compiled.DoubleBase | None]

@@ -7,6 +7,7 @@ from collections.abc import Callable, Hashable, Iterator
 from fractions import Fraction
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
+from .._storage import stored
 from .folds import Fold, fold_of
 
 if TYPE_CHECKING:
@@ -16,6 +17,7 @@ View: TypeAlias = "tuple[Step, ...]"
 _COMMUTATIVE = frozenset({"add", "multiply", "minimum", "maximum", "equal"})
 
 
+@stored("engine.Row")
 class Row(NamedTuple):
     """One of the two rows, "x" or "y", after the steps of a view."""
 
@@ -26,6 +28,7 @@ class Row(NamedTuple):
         return Row(self.side, (*self.view, *steps))
 
 
+@stored("engine.Node")
 class Node:
     """An operation on `args` with constant `params`; cpp/kernels/engine/formula.hpp lists them.
 
@@ -65,9 +68,25 @@ class Node:
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Node) and self._hash == other._hash and self._key == other._key
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        # Hashes of text differ between processes.
-        return _rebuilt, (self.op, self.args, self.params)
+    def _to_state(self) -> dict[str, Any]:
+        """A flat list, however deep the formula. Unlike `walk`, it keeps each node as written."""
+        places: dict[int, int] = {}
+        nodes: list[tuple[str, list[int], tuple[Any, ...]]] = []
+        stack = [self]
+        while stack:
+            if waiting := [arg for arg in stack[-1].args if id(arg) not in places]:
+                stack += waiting
+            elif id(node := stack.pop()) not in places:
+                places[id(node)] = len(nodes)
+                nodes.append((node.op, [places[id(arg)] for arg in node.args], node.params))
+        return {"nodes": nodes}
+
+    @classmethod
+    def _from_state(cls, *, nodes: list[Any]) -> Node:
+        built: list[Node] = []
+        for op, args, params in nodes:
+            built.append(cls(op, *(built[at] for at in args), params=params))
+        return built[-1]
 
     def __add__(self, other: Node | float) -> Node:
         return Node("add", self, other)
@@ -109,6 +128,7 @@ class Node:
 
 
 def _rebuilt(op: str, args: tuple[Node, ...], params: tuple[Any, ...]) -> Node:
+    """The pickles of version 0.1.0 call this."""
     return Node(op, *args, params=params)
 
 

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from .._inputs import per_entry, with_values
+from .._storage import stored
 from .formula import Node, Row, View, variable, walk, where
 from .steps import Map, Precentre, Require, Rescale, Select, Step, Take, Weigh
 
@@ -18,6 +19,7 @@ _VALUE = variable(0)
 _IS_KNOWN = Node("equal", _VALUE, _VALUE)
 
 
+@stored("engine.Skip")
 @dataclass(frozen=True)
 class Skip(Step):
     """Marks as unknown the cells that hold NaN or `value`. Every sum after it is a pair's own."""
@@ -42,6 +44,7 @@ class Skip(Step):
         return rows
 
 
+@stored("engine.Fill")
 @dataclass(frozen=True)
 class Fill(Map):
     """A map that gives 0 for an unknown cell, which then adds nothing to a product."""
@@ -50,6 +53,7 @@ class Fill(Map):
 ZEROED, KNOWN = Fill(where(_IS_KNOWN, _VALUE, 0)), Fill(_IS_KNOWN)
 
 
+@stored("engine.Shift")
 @dataclass(frozen=True)
 class Shift(Step):
     """`Precentre` by the mean of the known cells. cpp/engine/moments.hpp mends what it leaves."""

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from .._inputs import Array, Labels, as_frame, as_series, is_pandas, misreading, row_labels
+from .._storage import stored
 from .formula import Node, Row, walk
 from .steps import Step
 
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
     from .._inputs.scales import Scale
 
 
+@stored("engine.AnyValues")
 @dataclass(frozen=True)
 class AnyValues(Step):
     """Lets the reader take more than numbers: by these scales, or without any, as labels."""
@@ -25,7 +27,17 @@ class AnyValues(Step):
     scales: tuple[tuple[Hashable, Scale], ...] = ()
     cellwise = True
 
+    def _to_state(self) -> dict[str, Any]:
+        return {"scales": [(key, scale._asdict()) for key, scale in self.scales]}
 
+    @classmethod
+    def _from_state(cls, *, scales: list[Any]) -> AnyValues:
+        from .._inputs.scales import Scale
+
+        return cls(tuple((key, Scale(**scale)) for key, scale in scales))
+
+
+@stored("engine.Stretch")
 @dataclass(frozen=True)
 class Stretch(Step):
     """Each column from its `least` in units of its `spread`. With none, all gaps are 1 or more."""

@@ -12,6 +12,7 @@ from .._core.arrays import centred
 from .._core.formula import OutOfRange
 from .._inputs import Array, per_entry, with_values
 from .._jobs import ONE_THREAD
+from .._storage import stored
 from .formula import Node, variable
 from .program import evaluate
 
@@ -104,6 +105,7 @@ class Elementwise(Step):
         return with_values(rows, self.function(rows.data))
 
 
+@stored("engine.Reflect")
 @dataclass(frozen=True)
 class Reflect(Elementwise):
     """x -> about - x."""
@@ -121,6 +123,7 @@ class Reflect(Elementwise):
 COMPLEMENT = Reflect(1.0)
 
 
+@stored("engine.Map")
 @dataclass(frozen=True)
 class Map(Elementwise):
     """A formula of one variable, on each value."""
@@ -131,6 +134,7 @@ class Map(Elementwise):
         return evaluate(self.formula, values.reshape(1, -1)).reshape(values.shape)
 
 
+@stored("engine.ScaleColumns")
 @dataclass(frozen=True)
 class ScaleColumns(Step):
     """The `columns`, which are in order, times their `factors`, and the rest times `others`."""
@@ -154,6 +158,7 @@ class ScaleColumns(Step):
         return with_values(rows, rows.data * self.factors_at(rows.indices).astype(rows.dtype))
 
 
+@stored("engine.Take")
 @dataclass(frozen=True)
 class Take(Step):
     """The columns at these positions."""
@@ -171,6 +176,7 @@ class Take(Step):
         return narrow[:, order].sorted_indices()
 
 
+@stored("engine.Centre")
 @dataclass(frozen=True)
 class Centre(Step):
     """Each row minus its "mean", "median", "min" or "max"."""
@@ -188,6 +194,7 @@ class Centre(Step):
         return rows - getattr(np, self.about)(rows, axis=1, keepdims=True)
 
 
+@stored("engine.Normalize")
 @dataclass(frozen=True)
 class Normalize(Step):
     """Each row over its p-norm. A row of zeros stays as it is."""
@@ -207,6 +214,7 @@ class Normalize(Step):
         return rows
 
 
+@stored("engine.Rescale")
 @dataclass(frozen=True)
 class Rescale(Step):
     """Brings rows of extreme size to a moderate one, for measures that ignore a row's scale."""
@@ -217,6 +225,7 @@ class Rescale(Step):
         return _scaled_to_unit_peak(rows)
 
 
+@stored("engine.Precentre")
 @dataclass(frozen=True)
 class Precentre(Step):
     """Removes most of a row's mean, so that the formula that removes the rest does not cancel."""
@@ -240,6 +249,7 @@ class Precentre(Step):
 # The steps below change no value; _views.py turns them into checks, weights and positions.
 
 
+@stored("engine.Require")
 @dataclass(frozen=True)
 class Require(Step):
     """Refuses values outside a range, or with `binary` other than its ends."""
@@ -250,6 +260,7 @@ class Require(Step):
     binary: bool = False
 
 
+@stored("engine.Select")
 @dataclass(frozen=True)
 class Select(Step):
     """Columns as the user names them: by label in a table, else by position."""
@@ -257,6 +268,7 @@ class Select(Step):
     keys: tuple[Hashable, ...]
 
 
+@stored("engine.Weigh")
 @dataclass(frozen=True)
 class Weigh(Step):
     """Feature weights, in column order or for the columns that `keys` names."""

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from .._core.formula import FoldKind
+from .._storage import stored
 from .folds import Fold
 from .formula import Node, substitute, variable
 from .program import evaluate
@@ -22,6 +23,7 @@ def _value(term: Node, x: float, y: float, power: float) -> float:
     return 0 if math.isnan(value) else value
 
 
+@stored("engine.TracedFold")
 class TracedFold(Fold):
     """Σ `formula`, in which x is variable 0 and y variable 1, and which has no "checked".
 
@@ -45,10 +47,10 @@ class TracedFold(Fold):
         return self._symmetric
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, TracedFold) and self.__reduce__() == other.__reduce__()
+        return isinstance(other, TracedFold) and self._to_state() == other._to_state()
 
     def __hash__(self) -> int:
         return hash(self.formula)
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return TracedFold, (self.formula, self._symmetric)
+    def _to_state(self) -> dict[str, Any]:
+        return {"formula": self.formula, "symmetric": self._symmetric}

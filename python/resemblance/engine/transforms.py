@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Hashable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar
 
 import numpy as np
@@ -12,9 +12,11 @@ import numpy as np
 from .._core import Job, arrays
 from .._inputs import Array, compressed, per_entry, with_values
 from .._machine import require_memory
+from .._storage import stored
 from .steps import Step
 
 
+@stored("engine.Rank")
 @dataclass(frozen=True)
 class Rank(Step):
     """Each value's rank in its row, from 1, with the mean rank for ties."""
@@ -27,6 +29,7 @@ class Rank(Step):
         return arrays.ranks(starts, rows, job).reshape(rows.shape)
 
 
+@stored("engine.RankFromZero")
 @dataclass(frozen=True)
 class RankFromZero(Step):
     """Ranks less that of 0, which keeps rows of `width` features sparse."""
@@ -43,6 +46,7 @@ class RankFromZero(Step):
         return with_values(rows, (among_entries - zero + signs * absent / 2).astype(rows.dtype))
 
 
+@stored("engine.Difference")
 @dataclass(frozen=True)
 class Difference(Step):
     """Each feature's change to the next."""
@@ -57,6 +61,7 @@ class Difference(Step):
         return rows[:, 1:] - rows[:, :-1] if rows.shape[1] else rows
 
 
+@stored("engine.Project")
 @dataclass(frozen=True)
 class Project(Step):
     """The rows times a matrix of `shape`, whose rows are labelled by `keys` and columns by `names`.
@@ -77,6 +82,16 @@ class Project(Step):
         panels = padded.reshape(height, -1, arrays.PROJECTION_PANEL).swapaxes(0, 1).tobytes()
         keys, names = (None if axis is None else tuple(axis.tolist()) for axis in (keys, names))
         return cls(panels, (height, width), keys, names)
+
+    def _to_state(self) -> dict[str, Any]:
+        height, width = self.shape
+        panels = np.frombuffer(self.panels).reshape(-1, height, arrays.PROJECTION_PANEL)
+        matrix = panels.swapaxes(0, 1).reshape(height, -1)[:, :width]
+        return {"matrix": matrix, "keys": self.keys, "names": self.names}
+
+    @classmethod
+    def _from_state(cls, *, matrix: Array, keys: Any, names: Any) -> Project:
+        return replace(cls.by(matrix), keys=keys, names=names)
 
     def of_absent(self, value: float) -> float:
         return math.nan if value else 0

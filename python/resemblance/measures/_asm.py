@@ -5,6 +5,7 @@ from functools import lru_cache
 from typing import Any, NamedTuple
 
 from .._inputs import Real, one_of, real_number
+from .._storage import stored
 from ..engine import BareMeasure
 from ..engine.formula import Node
 from ._aggregate import aggregate
@@ -23,8 +24,10 @@ from ._sums import (
 FORMS = ("crisp", "fuzzy", "vector")
 # The rounding of a row's total reaches the score times the weight of a difference over `common`.
 _MOST_MAGNIFIED = 128
+_NUMBERS = ("common", "x_only", "y_only", "error", "symmetric_error", "constant_error")
 
 
+@stored("measures.PairParts")
 class PairParts(NamedTuple):
     """A 3p-ASM's three sums for one pair, before they are weighted."""
 
@@ -40,6 +43,7 @@ def _measures_of_parts(score: Node) -> list[BareMeasure]:
     return [BareMeasure(part, "distance") for part in parts]
 
 
+@stored("measures.ASM")
 class ASM(Measure):
     """A 3p-ASM.
 
@@ -91,6 +95,16 @@ class ASM(Measure):
             _asm_laws(form, complement, *weights),
             None if form == "vector" else one_minus,
         )
+
+    def _to_state(self) -> dict[str, Any]:
+        return super()._to_state() | {name: getattr(self, name) for name in _NUMBERS}
+
+    @classmethod
+    def _from_state(cls, **state: Any) -> "ASM":
+        measure = cls.__new__(cls)
+        vars(measure).update({name: state.pop(name) for name in _NUMBERS})
+        Measure.__init__(measure, **state)
+        return measure
 
     def __repr__(self) -> str:
         if self.error is None:

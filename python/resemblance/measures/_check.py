@@ -10,8 +10,9 @@ from typing import TYPE_CHECKING, Any, overload
 import numpy as np
 
 from .. import relations
-from .._inputs import Array, InputError, Integer
+from .._inputs import Array, InputError, Integer, as_frame, as_series
 from .._machine import require_memory
+from .._storage import stored
 from ..engine import BareMeasure, paired, pairwise
 from ..engine import formula as f
 from ..engine.names import refuse_as_measure
@@ -34,6 +35,7 @@ _OF_ORDER_ALONE = ("symmetric", "cosymmetric", "monotone", "min_transitive", "ul
 _BYTES_PER_PAIR, _BYTES_PER_PAIR_OF_TRIPLES = 36, 72
 
 
+@stored("measures.Verdict")
 @dataclass(frozen=True)
 class Verdict:
     """Whether a law `holds`, or None where it does not apply, for the `reason` given.
@@ -96,6 +98,7 @@ def _is_own_negation(negation: Negation, X: Any) -> Array:
     return np.asarray(paired(X, X, measure=BareMeasure(score, "similarity"), dtype=np.float64)) > 0
 
 
+@stored("measures.Report")
 class Report(Mapping[str, Verdict]):
     """A `Verdict` for each property, worked out when it is first asked for."""
 
@@ -111,6 +114,24 @@ class Report(Mapping[str, Verdict]):
         self._worst = {"similarity": 0, "distance": None}.get(measure.kind, -1)
         is_bounded = measure.kind not in ("distance", "score")
         self._slack: Any = _ROUNDING * max(_largest_finite(self._keys), is_bounded)
+
+    def _to_state(self) -> dict[str, Any]:
+        tables = (
+            table for table in (as_frame(self._X, "X"), as_series(self._X)) if table is not None
+        )
+        return {
+            "measure": self._measure,
+            "X": next(tables, self._X),
+            "negation": self._negation,
+            "threads": self._threads,
+            "verdicts": self._verdicts,
+        }
+
+    @classmethod
+    def _from_state(cls, *, verdicts: dict[str, Verdict], **arguments: Any) -> Report:
+        report = cls(**arguments)
+        report._verdicts.update(verdicts)
+        return report
 
     def __iter__(self) -> Iterator[str]:
         return iter(PROPERTIES)

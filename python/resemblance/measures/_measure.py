@@ -19,6 +19,7 @@ from .._inputs import (
     row_labels,
     whole_number,
 )
+from .._storage import stored
 from ..engine import BareMeasure, steps
 from ..engine import formula as f
 from ..engine.formula import Node
@@ -37,6 +38,7 @@ CENTRES = ("mean", "median", "min", "max")
 HIGHEST_POWER = 32
 
 
+@stored("measures.Measure")
 class Measure(BareMeasure):
     """A formula of two rows, with its kind and known properties.
 
@@ -67,6 +69,13 @@ class Measure(BareMeasure):
         self.negation = negation
         symmetric = {"symmetric": True} if expression == f.swapped(expression) else {}
         self._laws = _laws.completed({**laws, **symmetric}, kind)
+
+    def _to_state(self) -> dict[str, Any]:
+        return super()._to_state() | {
+            "name": self.name,
+            "laws": self._laws,
+            "negation": self.negation,
+        }
 
     @property
     def properties(self) -> Mapping[str, bool]:

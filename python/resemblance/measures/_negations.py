@@ -7,11 +7,13 @@ from typing import Any
 import numpy as np
 
 from .._inputs import Array, Real, numeric_array, real_number, refuse_cells, rounding_noise
+from .._storage import stored
 from ..engine.formula import clamp, substitute
 from ..engine.steps import Map, Reflect, Require, Step
 from ._tracing import trace_variables, values_of
 
 
+@stored("measures.Negation")
 @dataclass(frozen=True)
 class Negation:
     """A negation of each value in a row. Call it on an array to apply it."""

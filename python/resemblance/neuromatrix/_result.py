@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from .._inputs import Array, Integer
+from .._storage import stored
 from ..relations import compose
 from ._problem import Fit, Problem
 
@@ -15,6 +16,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 
+@stored("neuromatrix.Decomposition")
 @dataclass(frozen=True, eq=False, repr=False)
 class Decomposition:
     """The vectors of `decompose`, most important first, and how well they fit.

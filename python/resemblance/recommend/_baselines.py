@@ -5,12 +5,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from .._inputs import Array, Sparse, per_entry, with_values
+from .._storage import stored
 
 _PASSES = 10
 _FIRST_SHRINKAGE = 5.0, 3.0
 LEAST_VARIANCE = 1e-4
 
 
+@stored("recommend.Baselines")
 @dataclass(frozen=True, eq=False)
 class Baselines:
     """A rating from 0 to 1 is `mean` plus both biases, with an error of this `variance`."""

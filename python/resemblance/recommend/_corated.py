@@ -10,6 +10,7 @@ from .._caching import cached_property
 from .._core import Csr
 from .._inputs import Array, Sparse
 from .._jobs import Job, part_of
+from .._storage import stored
 from ..engine import Index, pairwise
 from ..engine.formula import Node
 from ._model import steps
@@ -88,6 +89,7 @@ def _busiest(counts: Array, most: int) -> Array:
     return np.sort(np.argsort(-counts, kind="stable")[:most])
 
 
+@stored("recommend.Similarities")
 class Similarities:
     """The similarities among the rows of a base, computed in blocks if too many to keep."""
 
@@ -97,9 +99,15 @@ class Similarities:
         if base.shape[0] ** 2 <= _AT_FIT:
             self._square = pairwise(base, measure=corated(shrinkage), threads=job.threads or None)
 
-    def __getstate__(self) -> dict[str, Any]:
+    def _to_state(self) -> dict[str, Any]:
         square = self._square if self._base.shape[0] ** 2 <= _AT_FIT else None
-        return {"_base": self._base, "_shrinkage": self._shrinkage, "_square": square}
+        return {"base": self._base, "shrinkage": self._shrinkage, "square": square}
+
+    @classmethod
+    def _from_state(cls, *, base: Sparse, shrinkage: float, square: Array | None) -> "Similarities":
+        own = cls.__new__(cls)
+        own._base, own._shrinkage, own._square = base, shrinkage, square
+        return own
 
     @cached_property
     def _index(self) -> Index:

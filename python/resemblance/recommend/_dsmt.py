@@ -23,6 +23,7 @@ from .._inputs import (
 )
 from .._jobs import Job, part_of, quiet_job, running
 from .._machine import TooLargeError, require_memory
+from .._storage import stored
 from ..belief import fuse
 from ._fill_in import EPSILON, FillIn, memberships, soft_ratings
 from ._histories import Histories
@@ -40,6 +41,7 @@ _STEEPEST = 1e38
 _PAIR_BYTES = 8
 
 
+@stored("recommend.Audience")
 @dataclass(frozen=True, eq=False)
 class _Audience:
     """Some users' similarities to the known ones, and the groups they share with each item."""
@@ -49,6 +51,7 @@ class _Audience:
     own: Array
 
 
+@stored("recommend.Opinions")
 class _Opinions(NamedTuple):
     """The log-probabilities of user u for item i are `logs[cells[u, i]]`."""
 
@@ -60,6 +63,7 @@ def _logs(probabilities: Array) -> Array:
     return np.log(np.maximum(probabilities, _LEAST_PROBABILITY)).astype(np.float32)
 
 
+@stored("recommend.DSmTFit")
 class _Fit(PredictingFit):
     def __init__(self, ratings: Ratings, model: "DSmT", groups: Any, job: Job) -> None:
         self.ratings, self.rule, self.gamma = ratings, model.rule, model.gamma
@@ -191,6 +195,7 @@ class _Fit(PredictingFit):
         )
 
 
+@stored("recommend.DSmT")
 class DSmT(RatingPredictor[_Fit]):
     """The recommender of Dong, Li and Liu [1]_, for study; `Evidential` is more accurate.
 

@@ -22,6 +22,7 @@ from .._inputs import (
 )
 from .._jobs import Job, part_of, quiet_job, running
 from .._machine import require_memory
+from .._storage import stored
 from ..belief import fuse
 from ._baselines import fit_baselines
 from ._corated import USUAL_SIGNAL, Neighbors, Similarities, estimate_signal, pick
@@ -38,6 +39,7 @@ _SHRINKAGE, _EXPONENT, _USER_FACTOR, _DOUBT = 3, 1.1, 0.9, 0.35
 _LEAST_RESIDUAL = 1e-6
 
 
+@stored("recommend.Profiles")
 @dataclass(frozen=True, eq=False)
 class _Profiles:
     """Some users. The arrays have one more row, for the unknown user at position -1."""
@@ -50,6 +52,7 @@ class _Profiles:
     similarities: Array | None = None
 
 
+@stored("recommend.EvidentialFit")
 class _Fit(PredictingFit):
     def __init__(self, ratings: Ratings, rule: str, k: int, job: Job) -> None:
         self.ratings, self.rule = ratings, rule
@@ -234,6 +237,7 @@ def _single(matrix: Sparse) -> Sparse:
     return with_values(matrix, matrix.data.astype(np.float32))
 
 
+@stored("recommend.Evidential")
 class Evidential(RatingPredictor[_Fit]):
     """A calibrated distribution for each rating, fused from item and user neighbours.
 

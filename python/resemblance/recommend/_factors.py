@@ -11,6 +11,7 @@ from .. import _core
 from .._core import Csr
 from .._inputs import Array, Sparse, compressed
 from .._jobs import Job, part_of
+from .._storage import stored
 from ._baselines import LEAST_VARIANCE
 
 RANK = _core.recommend.RANK
@@ -18,6 +19,7 @@ _WARM_UPS, _PASSES = 3, 12
 _FIRST_SHARE = 0.3
 
 
+@stored("recommend.Factors")
 @dataclass(frozen=True, eq=False)
 class Factors:
     """The items' posterior moments, the variances of the users' factors, and that of the noise."""

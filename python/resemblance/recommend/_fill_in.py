@@ -10,6 +10,7 @@ from scipy.sparse import coo_array
 from .._inputs import Array, Sparse, is_blank, with_values
 from .._jobs import ALL_THREADS, Job
 from .._machine import require_memory
+from .._storage import stored
 from ..belief import Frame, fuse
 from ._ids import listed, positions
 from ._model import steps
@@ -80,6 +81,7 @@ def _names(groups: Any) -> list[Any]:
     return [name for name in names if not is_blank(name)]
 
 
+@stored("recommend.FillIn")
 class FillIn:
     """What a user would say of an item, going by the groups that the two share.
 

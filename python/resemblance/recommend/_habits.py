@@ -3,10 +3,12 @@
 from dataclasses import dataclass
 
 from .._inputs import Array
+from .._storage import stored
 
 _LEAST_PRIOR, _MOST_PRIOR = 3, 300
 
 
+@stored("recommend.Habits")
 @dataclass(frozen=True, eq=False)
 class Habits:
     """Everyone's habit, and how many ratings of a level a user's own habit starts from."""

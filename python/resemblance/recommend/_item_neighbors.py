@@ -20,9 +20,9 @@ from .._inputs import (
 )
 from .._jobs import Job, quiet_job
 from .._machine import require_memory
+from .._storage import stored
 from ..engine import Index, nearest
 from ..engine.names import refuse_as_measure
-from ._checksum import Checksummed
 from ._histories import Histories
 from ._model import Ballot, Recommender, explanation
 from ._ratings import Ratings, require_ratings
@@ -74,7 +74,8 @@ def _dense_row(row: Csr) -> Array:
     return np.bincount(row.indices, row.values, row.columns)
 
 
-class _Fit(Checksummed):
+@stored("recommend.ItemNeighborsFit")
+class _Fit:
     def __init__(
         self, ratings: Ratings, model: "ItemNeighbors", threads: Integer | None, progress: bool
     ) -> None:
@@ -193,6 +194,7 @@ class _Fit(Checksummed):
         )
 
 
+@stored("recommend.ItemNeighbors")
 class ItemNeighbors(Recommender[_Fit]):
     """Top-N recommendation from the items most like those that a user rated.
 

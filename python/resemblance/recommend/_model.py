@@ -27,6 +27,7 @@ from .._inputs import (
 )
 from .._jobs import Job, part_of, quiet_job, running
 from .._machine import require_memory
+from .._storage import stored
 from ._histories import Histories, newcomer_history, updated_histories
 from ._ids import chosen, encode, is_one, listed, positions
 from ._ratings import Ratings
@@ -87,6 +88,7 @@ class Group(NamedTuple):
 State = TypeVar("State", bound=Fit)
 
 
+@stored("recommend.Knowledge")
 @dataclass(frozen=True, eq=False)
 class Knowledge(Generic[State]):
     """A fit, and the rows that were added after it."""
@@ -97,9 +99,6 @@ class Knowledge(Generic[State]):
     @cached_property
     def ratings(self) -> Ratings:
         return self.fit.ratings if self.added is None else self.fit.ratings._then(self.added)
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {"fit": self.fit, "added": self.added}
 
     def groups(self, asked: pd.Index, name: str, job: Job) -> Iterator[Group]:
         """Those of the users whom the fit knows in full, and then those who have updates."""

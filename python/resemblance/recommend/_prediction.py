@@ -12,7 +12,7 @@ from scipy.sparse import csr_array, eye_array
 from .._inputs import Array, Integer, compressed
 from .._jobs import Job, running
 from .._machine import require_memory
-from ._checksum import Checksummed
+from .._storage import stored
 from ._histories import Histories, newcomer_history
 from ._ids import is_one, listed, positions
 from ._model import Ballot, Recommender, steps
@@ -27,6 +27,7 @@ Answer: TypeAlias = tuple[Array, Array, Array]
 """Probabilities, ignorance and support."""
 
 
+@stored("recommend.Prediction")
 @dataclass(frozen=True, eq=False, repr=False)
 class Prediction:
     """Predicted ratings, a row for each (user, item) asked for.
@@ -70,7 +71,7 @@ class Prediction:
         return f"Prediction\n{self.to_frame().round(3)}"
 
 
-class PredictingFit(Checksummed, ABC):
+class PredictingFit(ABC):
     """The learnt state of a model that ranks items by their predictions."""
 
     ratings: Ratings

@@ -11,7 +11,7 @@ from .._caching import cached_property
 from .._inputs import Array, Sparse, as_frame, is_sparse, one_of, per_entry, plain, true_or_false
 from .._inputs.times import times_as_given
 from .._machine import TooLargeError, require_memory
-from ._checksum import Checksummed
+from .._storage import require, stored
 from ._ids import positions
 from ._log import DUPLICATES, Log, Rows
 from ._reading import Columns, check_ratings, read_entries, sparse_as_table
@@ -20,7 +20,8 @@ from ._scale import RatingScale
 _MOST_RATINGS = 2**31 - 1
 
 
-class Ratings(Checksummed):
+@stored("recommend.Ratings")
+class Ratings:
     """Ratings of items by users, checked once and kept in order of id.
 
     Parameters
@@ -110,6 +111,39 @@ class Ratings(Checksummed):
             raise ValueError("table has no ratings, but at least one is needed")
         self._hold(Rows(rows, columns, values, times))
         self._scale = given or self._scale_seen(implicit)
+
+    def _to_state(self) -> dict[str, Any]:
+        return {
+            "users": self.users,
+            "items": self.items,
+            "rated": self._log.rated,
+            "times": self._log.times,
+            "names": tuple(self._names),
+            "scale": self._scale,
+            "duplicates": self._duplicates,
+            "clock": self._clock,
+        }
+
+    @classmethod
+    def _from_state(
+        cls,
+        *,
+        users: pd.Index,
+        items: pd.Index,
+        rated: Sparse,
+        times: Array | None,
+        names: tuple[Hashable, ...],
+        scale: RatingScale,
+        duplicates: str,
+        clock: str | None,
+    ) -> "Ratings":
+        require(rated.shape == (len(users), len(items)), "its ids do not fit its ratings")
+        require(times is None or len(times) == rated.nnz, "its times do not fit its ratings")
+        own = cls.__new__(cls)
+        own.users, own.items, own._names, own._scale = users, items, Columns(*names), scale
+        own._duplicates, own._clock, own._log = duplicates, clock, Log(rated, times)
+        own._by_user, own._times, own._row_counts = own._log.merged(duplicates)
+        return own
 
     def _scale_seen(self, implicit: bool) -> RatingScale:
         return RatingScale.of((self._by_user if implicit else self._log.rated).data, implicit)

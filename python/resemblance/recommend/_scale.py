@@ -9,6 +9,7 @@ import pandas as pd
 
 from .._inputs import Array, numeric_array, refuse_cells
 from .._machine import TooLargeError
+from .._storage import Outdated, stored
 
 MOST_LEVELS = 101
 _CONTINUOUS_LEVELS = 21
@@ -25,6 +26,7 @@ def blocks(values: Any) -> Iterator[Any]:
     return (values[start : start + _BLOCK] for start in range(0, len(values) or 1, _BLOCK))
 
 
+@stored("recommend.RatingScale")
 @dataclass(frozen=True, eq=False)
 class RatingScale:
     """Ascending levels, and what is known of them."""
@@ -151,3 +153,7 @@ def _filled(seen: Array) -> Array:
 def usable(ratings: Array) -> Array:
     """Which values are numbers whose differences and squares stay finite."""
     return abs(ratings) < _LARGEST
+
+
+# The pickles of version 0.1.0 name it.
+Scale = Outdated

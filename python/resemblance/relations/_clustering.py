@@ -12,6 +12,7 @@ from .. import _core
 from .._inputs import Array, Integer, Real, labelled, plain, real_number, rounding_noise
 from .._jobs import Job, quiet_job, running
 from .._machine import require_memory
+from .._storage import stored
 from ._hints import gives_column, gives_matrix
 from ._keys import extent, ordered_keys, reversed_order
 from .square import NO_CHAIN, Relation, read_relation
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
 _MOST_SLACK = 0.25
 
 
+@stored("relations.NeighborCounts")
 class NeighborCounts(NamedTuple):
     """For each pair, how many other objects are at least as similar as the pair is.
 
