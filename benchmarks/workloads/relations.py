@@ -5,6 +5,7 @@ import functools
 import numpy as np
 import pandas as pd
 
+import resemblance as rs
 from benchmarks.harness import THREADS, Case, close, workload
 from resemblance import relations
 from resemblance.reference import relations as reference
@@ -225,4 +226,52 @@ def correct(n):
     S = proximities(n)
     return Case(
         lambda: relations.correct(S, threads=THREADS), equal, reference=lambda: reference.correct(S)
+    )
+
+
+def rated_items(n):
+    """Ratings of n items by 943 users, with unequal popularity and a few tastes."""
+    rng = np.random.default_rng(0)
+    liking = rng.normal(size=(n, 4)) @ rng.normal(size=(4, 943)) / 2
+    popularity = rng.permutation(np.arange(1, n + 1) ** -0.4)[:, None] * rng.random(943)
+    seen = rng.random((n, 943)) < 2 * popularity * np.exp(liking / 2)
+    return np.where(seen, np.clip(np.rint(3 + liking), 1, 5) / 5, 0)
+
+
+def asm_scores(n):
+    """Nearly every score differs from all others."""
+    rows = rated_items(n) * np.random.default_rng(1).uniform(0.8, 1, (n, 943))
+    return rs.pairwise(rows, measure=rs.measures.fuzzy_asm(common=1, x_only=0.7, y_only=0.3))
+
+
+def tanimoto_scores(n):
+    """Ratios of small counts, which take some thousands of values."""
+    return rs.pairwise(rated_items(n) > 0, measure=rs.measures.jaccard, dtype="float64")
+
+
+def product_of_scores(n, make):
+    S, peer = make(n), numba_max_min()
+    peer(S[:1], S)
+    return Case(
+        lambda: relations.compose(S, S, threads=THREADS), equal, {"numba": lambda: peer(S, S)}
+    )
+
+
+for name, make, target in (("3p-ASM", asm_scores, 9), ("Tanimoto", tanimoto_scores, 22)):
+    workload(
+        f"float64 product of {name} scores",
+        target=target,
+        tiny={"n": 12},
+        usual={"n": 2000},
+        large={"n": 4300},
+    )(functools.partial(product_of_scores, make=make))
+
+
+@workload("fuzzy set composed with a relation", **QUADRATIC)
+def inference(n):
+    R = random_relation(n)
+    return Case(
+        lambda: relations.compose(R[0], R, threads=THREADS),
+        equal,
+        reference=lambda: reference.compose(R[:1], R)[0],
     )

@@ -1,9 +1,13 @@
 #include <pybind11/native_enum.h>
 
+#include "bindings/csr.hpp"
 #include "bindings/support.hpp"
 #include "relations/chain.hpp"
+#include "relations/links.hpp"
 #include "relations/neighbors.hpp"
 #include "relations/products.hpp"
+#include "relations/ranks.hpp"
+#include "relations/sparse.hpp"
 
 namespace rs::bindings {
 namespace {
@@ -145,6 +149,158 @@ Array<std::int32_t> correct(const Array<std::int32_t>& ranks, double support, co
   return result;
 }
 
+template <class T>
+relations::Parts<T> parts_of(const std::vector<py::array>& arrays, Index& cells) {
+  relations::Parts<T> parts;
+  for (const py::array& array : arrays) {
+    require(Array<T>::check_(array) && array.size() > 0, "expected floats of one type");
+    parts.emplace_back(static_cast<const T*>(array.data()), array.size());
+    cells += array.size();
+  }
+  require(cells > 0, "expected an array");
+  return parts;
+}
+
+py::object rank_few(const std::vector<py::array>& arrays, Index most, const Job& job) {
+  require(0 < most && most <= 1 << 16, "expected ranks of 16 bits");
+  return as_one_of<double, float>(arrays.at(0), [&]<class T>(const Array<T>&) -> py::object {
+    Index cells = 0;
+    relations::FewValues<T> few(parts_of<T>(arrays, cells), most);
+    const auto values = run(job, [&](Runner& runner) { return few.collect(runner); });
+    if (values.empty()) return py::none();
+    Array<std::uint16_t> ranks(cells);
+    std::uint16_t* const out = ranks.mutable_data();
+    run(job, [&](Runner& runner) { few.rank(runner, out); });
+    return py::make_tuple(ranks, to_array(values));
+  });
+}
+
+py::tuple rank_all(const std::vector<py::array>& arrays, const Job& job) {
+  Index cells = 0;
+  const auto parts = parts_of<double>(arrays, cells);
+  require(cells <= UINT32_MAX, "expected ranks of 32 bits");
+  Array<std::uint32_t> ranks(cells);
+  Array<double> values(cells);
+  std::uint32_t* const out = ranks.mutable_data();
+  double* const sorted = values.mutable_data();
+  run(job, [&](Runner& runner) { relations::rank_by_sorting(runner, parts, sorted, out); });
+  return py::make_tuple(ranks, values);
+}
+
+py::object unrank(const py::array& ranks, const py::array& values, const Job& job) {
+  require(values.size() > 0, "expected values");
+  return as_one_of<double, float>(values, [&]<class T>(const Array<T>& table) {
+    return as_one_of<std::uint8_t, std::uint16_t, std::uint32_t>(ranks, [&](const auto& typed) {
+      const auto from = view(typed);
+      Array<T> result({from.rows, from.columns});
+      const auto to = mutable_view(result);
+      const T* const value = table.data();
+      const Index last = table.size() - 1;
+      run(job, [&](Runner& runner) {
+        // Each thread takes long bands, and so has its fresh pages to itself.
+        runner.parallel_for(ceil_div(to.rows, 256), 1.0 * to.rows * to.columns,
+                            [=](Index band, int) {
+                              const Index end = lesser(to.rows, (band + 1) * 256) * to.columns;
+                              for (Index at = band * 256 * to.columns; at < end; ++at) {
+                                to.data[at] = value[lesser<Index>(from.data[at], last)];
+                              }
+                            });
+      });
+      return result;
+    });
+  });
+}
+
+template <class T>
+relations::SparseProduct<T> sparse_product(const CheckedCsr& a, const CheckedCsr& b,
+                                           const Job& job) {
+  require(a.columns == b.rows(), "the shapes do not fit");
+  const auto left = a.unordered_view<T>(), right = b.unordered_view<T>();
+  return run(job, [&](Runner& runner) { return relations::SparseProduct<T>(runner, left, right); });
+}
+
+py::object compose_sparse(const CheckedCsr& a, const CheckedCsr& b, TNorm norm, Index most_steps,
+                          const py::function& admit, const Job& job) {
+  constexpr Index kWorthEstimating = 1 << 27;
+  return as_keys(a.values, [&]<class T>(const Array<T>&) -> py::object {
+    const auto product = sparse_product<T>(a, b, job);
+    if (product.steps() > most_steps) return py::none();
+    if (product.steps() > kWorthEstimating) {
+      // Halved, so that no error of the sample refuses what would fit.
+      admit(run(job, [&](Runner& runner) { return product.estimate(runner); }) / 2);
+    }
+    Array<Index> starts(a.rows() + 1);
+    Index* const start = starts.mutable_data();
+    run(job, [&](Runner& runner) { product.count(runner, start); });
+    admit(start[a.rows()]);
+    Array<std::int32_t> indices(start[a.rows()]);
+    Array<T> values(start[a.rows()]);
+    std::int32_t* const index = indices.mutable_data();
+    T* const value = values.mutable_data();
+    run(job, [&](Runner& runner) { product.fill(runner, norm, start, index, value); });
+    return py::make_tuple(values, indices, starts);
+  });
+}
+
+py::object first_raised_row(const CheckedCsr& s, TNorm norm, double slack, Index most_steps,
+                            const Job& job) {
+  return as_one_of<double, float>(s.values, [&]<class T>(const Array<T>&) -> py::object {
+    const auto square_of_s = sparse_product<T>(s, s, job);
+    if (square_of_s.steps() > most_steps) return py::none();
+    return py::int_(run(job, [&](Runner& runner) {
+      return square_of_s.first_raised_row(runner, norm, static_cast<T>(slack));
+    }));
+  });
+}
+
+template <class T>
+bool all_below(const Array<T>& positions, Index count) {
+  const T* const first = positions.data();
+  return std::all_of(first, first + positions.size(), [=](T at) { return 0 <= at && at < count; });
+}
+
+py::object best_paths(const CheckedCsr& graph, TNorm norm, const Array<Index>& sources,
+                      const Job& job) {
+  require(graph.rows() == graph.columns && all_below(sources, graph.columns),
+          "expected a square matrix and some of its rows");
+  return as_one_of<double, float>(graph.values, [&]<class T>(const Array<T>&) {
+    const auto s = graph.unordered_view<T>();
+    Array<T> result({static_cast<Index>(sources.size()), s.rows});
+    const auto out = mutable_view(result);
+    const Index* const from = sources.data();
+    run(job, [&](Runner& runner) { relations::best_paths(runner, s, norm, from, out); });
+    return result;
+  });
+}
+
+using Ends = Array<std::int32_t>;
+
+relations::Edges edges_of(const Ends& first, const Ends& second, Index objects) {
+  require(0 <= objects && objects <= INT32_MAX && first.size() == second.size() &&
+              all_below(first, objects) && all_below(second, objects),
+          "expected edges between the objects");
+  return {first.data(), second.data(), first.size(), objects};
+}
+
+Array<Index> components(const Ends& first, const Ends& second, Index objects, const Job& job) {
+  const auto edges = edges_of(first, second, objects);
+  Array<Index> numbers(objects);
+  Index* const out = numbers.mutable_data();
+  run(job, [&](Runner& runner) { relations::number_components(runner, edges, out); });
+  return numbers;
+}
+
+py::tuple chain_edges(const Ends& first, const Ends& second, const Array<double>& closeness,
+                      Index objects, const Job& job) {
+  const auto edges = edges_of(first, second, objects);
+  require(closeness.size() == edges.count, "expected a closeness for each edge");
+  Array<Index> order(objects), reached_by(objects);
+  Index *const object = order.mutable_data(), *const edge = reached_by.mutable_data();
+  const double* const weights = closeness.data();
+  run(job, [&](Runner& runner) { relations::chain_edges(runner, edges, weights, object, edge); });
+  return py::make_tuple(order, reached_by);
+}
+
 }  // namespace
 
 void register_relations(py::module_ module) {
@@ -164,6 +320,17 @@ void register_relations(py::module_ module) {
   module.def("close_symmetric", close_symmetric, "s"_a, "distances"_a, "job"_a);
   module.def("is_symmetric", is_symmetric, "s"_a, "job"_a);
   module.def("chain", chain, "s"_a, "distances"_a, "job"_a);
+  module.def("chain_edges", chain_edges, "first"_a, "second"_a, "closeness"_a, "objects"_a,
+             "job"_a);
+  module.def("components", components, "first"_a, "second"_a, "objects"_a, "job"_a);
+  module.def("compose_sparse", compose_sparse, "a"_a, "b"_a, "tnorm"_a, "most_steps"_a, "admit"_a,
+             "job"_a);
+  module.def("first_raised_row", first_raised_row, "s"_a, "tnorm"_a, "slack"_a, "most_steps"_a,
+             "job"_a);
+  module.def("best_paths", best_paths, "s"_a, "tnorm"_a, "sources"_a, "job"_a);
+  module.def("rank_few", rank_few, "arrays"_a, "most"_a, "job"_a);
+  module.def("rank_all", rank_all, "arrays"_a, "job"_a);
+  module.def("unrank", unrank, "ranks"_a, "values"_a, "job"_a);
   module.def("link_runs", link_runs, "order"_a, "merges"_a);
   module.def("fuzziness", fuzziness, "s"_a, "job"_a);
   module.def("count_neighbors", count_neighbors, "ranks"_a, "job"_a);

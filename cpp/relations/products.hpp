@@ -70,6 +70,7 @@ void compose(Runner& runner, TNorm norm, bool negative, Matrix<const T> a, Matri
   pack_columns(runner, b, panels, code);
   Buffer<T> keys;
   if (recoded) {
+    norm = TNorm::recoded_min;
     keys = Buffer<T>(a.rows * a.columns);
     transfer_rows(runner, a, {keys.data(), a.rows, a.columns, a.columns}, code);
     a = {keys.data(), a.rows, a.columns, a.columns};
@@ -87,6 +88,7 @@ void close_directed(Runner& runner, TNorm norm, bool negative, Matrix<const T> s
   constexpr Index kBlock = sizeof(T) < 4 ? 256 : 128;
   const Index n = s.rows;
   const auto code = coding<T>(negative);
+  if (code != copy_values<T>) norm = TNorm::recoded_min;
   runner.stage(0, 0);
   transfer_rows(runner, s, out, code);
   const Buffer<T> columns(n * std::min(n, kBlock));

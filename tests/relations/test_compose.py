@@ -8,8 +8,9 @@ from numpy.testing import assert_array_equal
 from scipy import sparse
 
 import resemblance as rs
-from resemblance import relations
+from resemblance import _core, relations
 from resemblance.reference import relations as reference
+from resemblance.relations import _keys
 
 SHAPES = [(1, 1, 1), (5, 3, 17), (7, 257, 65), (97, 20, 130), (13, 9, 1031)]
 DTYPES = ["?", "u1", "i1", "u2", "i2", "u4", "i4", "u8", "i8", "f2", "f4", "f8", "g"]
@@ -75,9 +76,62 @@ def test_no_middle_objects_give_no_relation():
     assert_array_equal(relations.compose(np.ones((2, 0)), np.ones((0, 3))), np.zeros((2, 3)))
 
 
-def test_sparse_relations(rng):
-    A = rng.random((9, 9)) * (rng.random((9, 9)) < 0.3)
-    assert_array_equal(relations.compose(sparse.csr_array(A), A), reference.compose(A, A))
+@pytest.mark.parametrize("tnorm", reference.TNORMS)
+@pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
+def test_a_fuzzy_set_on_either_side_gives_one(rng, form, tnorm):
+    R, x, y = rng.random((7, 5)).round(), rng.random(7), rng.random(5)
+    after = reference.compose(x[None], R, tnorm)[0]
+    before = reference.compose(R, y[:, None], tnorm)[:, 0]
+    assert_array_equal(relations.compose(list(x), form(R), tnorm=tnorm), after, strict=True)
+    assert_array_equal(relations.compose(form(R), y, tnorm=tnorm), before, strict=True)
+    assert relations.compose(x, x, tnorm=tnorm) == reference.TNORMS[tnorm](x, x).max()
+
+
+def test_fuzzy_sets_are_matched_by_label():
+    rules = pd.DataFrame([[1, 0.2], [0.1, 0.8]], index=["cold", "hot"], columns=["heat", "fan"])
+    weather = pd.Series({"Hot": 0.7, "cold": 0.3})
+    assert relations.compose(weather, rules).to_dict() == {"heat": 0.3, "fan": 0.7}
+    assert relations.compose(rules.T, weather).to_dict() == {"heat": 0.3, "fan": 0.7}
+    words = pd.Series(pd.Categorical(["low", "high"], ["low", "high"], ordered=True))
+    found = relations.compose(words, [["high", "low"], ["low", "high"]])
+    assert found.tolist() == ["low", "high"]
+    assert relations.compose(words, words) == "high"
+
+
+def many_kinds_of_floats(rng, n):
+    uniform = rng.random((n, n))
+    yield np.round(uniform * 9) / 7 - 0.5
+    yield np.round(uniform * 300) / 7
+    yield uniform
+    yield np.where(uniform < 0.6, 0, uniform)
+    yield 1 + np.round(uniform * 5000) * 2.0**-52
+    wide = rng.normal(size=(n, n)) * 10.0 ** rng.integers(-320, 300, (n, n))
+    wide[0, :4] = np.inf, -np.inf, 0.0, -0.0
+    yield wide
+
+
+def test_floats_that_are_ranked_stay_exact(isa, rng, monkeypatch):
+    """Ranking pays only for sizes that would make a slow test, so here it is said to be free."""
+    for name in ("_HASHING", "_SORTING", "_RESTORING", "_FEWEST_STEPS_TO_RANK"):
+        monkeypatch.setattr(_keys, name, 0)
+    monkeypatch.setattr(_keys, "_STEPS_PER_VALUE", 1000)
+    for S in many_kinds_of_floats(rng, 90):
+        for A, B in ((S, S), (S[:70], S.T[:, :81] / 3)):
+            assert_array_equal(relations.compose(A, B), reference.compose(A, B), strict=True)
+        assert_array_equal(relations.closure(S), reference.closure(S), strict=True)
+        S = S.clip(-9, 9).astype("f4")
+        assert_array_equal(relations.compose(S, S), reference.compose(S, S), strict=True)
+
+
+def test_ranks_have_the_order_of_their_values(rng):
+    job = _core.Job(threads=3)
+    for S in many_kinds_of_floats(rng, 400):
+        distinct, expected = np.unique(np.append(S, -S[:9]), return_inverse=True)
+        ranks, values = _core.relations.rank_all([S, -S[:9]], job)
+        assert_array_equal(values[ranks], distinct[expected])
+        assert_array_equal(ranks, values.searchsorted(distinct)[expected])
+        few = _core.relations.rank_few([S, -S[:9]], 1 << 16, job)
+        assert_array_equal(few and few[0], expected if len(distinct) <= 1 << 16 else None)
 
 
 def test_threads_and_progress_change_nothing(rng, capsys):
@@ -118,7 +172,8 @@ def test_powers_are_repeated_products(rng, tnorm):
         ([[0, 1.5]], {"tnorm": "product"}, r"A\[0, 1\] is 1.5, but tnorm='product' needs"),
         ([[-1, 1]], {"tnorm": "lukasiewicz"}, r"A\[0, 0\] is -1"),
         ([[0, 1, 1]], {}, r"\(1, 3\) and B has shape \(2, 2\)"),
-        ([0, 1], {}, "must be a matrix"),
+        ([[[0, 1]]], {}, "must be a matrix or a vector"),
+        ([0, np.nan], {}, r"A\[1\] is nan"),
         ([["low", "high"]], {}, r"A\[0, 0\] is 'low'.*levels="),
         ([[0, 1]], {"tnorm": "max"}, "use one of"),
         ([[0, 1]], {"tnorm": "product", "levels": [0, 1]}, "only an order"),

@@ -35,12 +35,23 @@ struct Paths {
   RS_INLINE static V finish(V v) { return Norm == TNorm::lukasiewicz ? max(v - 1, V{}) : v; }
 };
 
+// Doubles that are not negative have the order of their bits. The minimum is taken as of doubles
+// and the maximum as of integers, so that the two issue on different ports.
+struct PairedPaths : Paths<std::int64_t, TNorm::min> {
+  RS_INLINE static void step(V (&sums)[1], V x, V y) {
+    sums[0] = join(sums[0], (V)min((Vec<double>)x, (Vec<double>)y));
+  }
+};
+
 // Calls body(Paths). Integers in [0, 1] are crisp, and there every t-norm is the minimum.
 template <class T, class Body>
 RS_INLINE void with_paths(TNorm norm, const Body& body) {
   if constexpr (kIsReal<T>) {
     if (norm == TNorm::product) return body(Paths<T, TNorm::product>{});
     if (norm == TNorm::lukasiewicz) return body(Paths<T, TNorm::lukasiewicz>{});
+    if constexpr (kOrderedAsInteger<T> && sizeof(T) == 8) {
+      if (norm == TNorm::min) return body(PairedPaths{});
+    }
   } else if constexpr (sizeof(T) == 1) {
     if (norm == TNorm::bits) return body(Paths<T, TNorm::bits>{});
   }

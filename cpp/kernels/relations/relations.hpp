@@ -9,10 +9,11 @@
 
 namespace rs {
 
-// What joins two steps of a path. `min` serves every type; floats must then hold no negative value
-// or have been through `recode`. `product` and `lukasiewicz` are for floats in [0, 1]. With `bits`,
-// the left matrix holds bytes of 0 or 255, and the right one and the result hold packed bits.
-enum class TNorm { min, product, lukasiewicz, bits };
+// What joins two steps of a path. `min` serves every type, but where there is a `recode`, floats of
+// either sign go through that and take `recoded_min`. `product` and `lukasiewicz` are for floats in
+// [0, 1]. With `bits`, the left matrix holds bytes of 0 or 255, and the right one and the result
+// hold packed bits.
+enum class TNorm { min, product, lukasiewicz, bits, recoded_min };
 
 template <class T>
 constexpr T kHighest =
@@ -43,7 +44,7 @@ struct RelationKernelsOf {
   void (*product)(TNorm, Matrix<const T> x, const T* panels, Matrix<T> out, T* scratch, bool join);
   // Floyd-Warshall in place, for a block that fits the cache.
   void (*close_block)(TNorm, Matrix<T> block);
-  // Makes floats of either sign fit for TNorm::min, and back again. Null where that needs nothing.
+  // Makes floats of either sign fit for recoded_min, and back again. Null where that needs nothing.
   void (*recode)(const T* from, T* to, Index count);
   // Whether a[i][j] == b[j][i] everywhere, which a NaN fails.
   bool (*mirrors)(Matrix<const T> a, Matrix<const T> b);

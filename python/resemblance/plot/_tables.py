@@ -79,8 +79,8 @@ def dendrogram(
 
     Parameters
     ----------
-    S : array_like or table, shape (n, n)
-        Symmetric.
+    S : array_like, table, sparse matrix or Pairs, shape (n, n)
+        Symmetric. Distances must join all objects.
     kind, directed
         As in `relations.clusters`.
     levels, ax
@@ -88,8 +88,9 @@ def dendrogram(
     """
     from scipy.cluster.hierarchy import leaves_list
 
-    table = read_relation(S, levels, quiet_job(None), kind=kind, directed=directed)
-    table.require_symmetry("a dendrogram")
+    table = read_relation(
+        S, levels, quiet_job(None), kind=kind, directed=directed, symmetric_for="a dendrogram"
+    )
     kind = "distance" if table.distances else "similarity"
     merges = relations.linkage(labelled(table.values, *table.axes), kind=kind)
     count = len(table.values)

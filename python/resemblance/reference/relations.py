@@ -30,6 +30,14 @@ def closure(S: NDArray[Any], tnorm: str = "min") -> NDArray[Any]:
     return S
 
 
+def compose_sparse(A: Any, B: Any, tnorm: str = "min") -> tuple[NDArray[Any], NDArray[Any]]:
+    """The product of two sparse matrices as a dense one, and a mask of where two links meet."""
+    stored = [np.zeros(M.shape, dtype=bool) for M in (A, B)]
+    for mask, M in zip(stored, (A, B), strict=True):
+        mask[M.tocoo().coords] = True
+    return compose(A.toarray(), B.toarray(), tnorm), stored[0] @ stored[1]
+
+
 def symmetric_closure(S: NDArray[Any]) -> NDArray[Any]:
     """The min-transitive closure of a symmetric relation, grown along Prim's spanning tree."""
     n = len(S)

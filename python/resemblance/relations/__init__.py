@@ -3,16 +3,10 @@
 Every function of one square relation `S` takes it as people keep it; see `complete`.
 """
 
-from ._algebra import (
-    closure,
-    complete,
-    compose,
-    entropy,
-    intransitive_triple,
-    is_transitive,
-    power,
-)
+from ._algebra import complete, compose, entropy, power
+from ._closure import closure
 from ._clustering import NeighborCounts, clusters, correct, linkage, neighbor_counts
+from ._transitivity import intransitive_triple, is_transitive
 
 __all__ = [
     "NeighborCounts",

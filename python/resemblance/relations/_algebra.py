@@ -1,28 +1,28 @@
-"""Composition, powers, closure, transitivity and entropy."""
+"""Composition, powers and entropy."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 from typing import TYPE_CHECKING, Any, overload
 
 import numpy as np
 
 from .. import _core
 from .._core.relations import TNorm
-from .._inputs import Array, Integer, whole_number
+from .._inputs import Array, Integer, is_sparse, whole_number
 from .._jobs import Job, part_of, quiet_job, running
-from .._machine import require_memory
-from ._hints import gives_matrix
-from ._keys import as_keys, ordered_keys, reversed_order, within_unit
-from ._products import MIN, checked_for, computable, named_tnorm, product_of
+from ._hints import SparseLike, gives_matrix, keeps_sparse
+from ._keys import as_keys, within_unit
+from ._links import is_links, read_similarities
+from ._products import checked_for, computable, named_tnorm, product_of
+from ._sparse import checked_links, mixed_product, sparse_product
 from .cells import read_factors
-from .square import NO_CHAIN, Relation, read_relation
+from .square import read_relation
 
 if TYPE_CHECKING:
     import pandas as pd
-
-_ROUNDING_UNITS = 32
-_FIRST_ROWS = 6
+    from scipy import sparse
 
 
 @gives_matrix
@@ -81,6 +81,16 @@ def compose(
 ) -> Array: ...
 @overload
 def compose(
+    A: SparseLike,
+    B: SparseLike,
+    *,
+    tnorm: str = ...,
+    levels: None = ...,
+    threads: Integer | None = ...,
+    progress: bool = ...,
+) -> sparse.csr_array: ...
+@overload
+def compose(
     A: object,
     B: object,
     *,
@@ -88,7 +98,7 @@ def compose(
     levels: Iterable[Any] | None = ...,
     threads: Integer | None = ...,
     progress: bool = ...,
-) -> Array | pd.DataFrame: ...
+) -> Array | pd.DataFrame | pd.Series: ...
 def compose(
     A: Any,
     B: Any,
@@ -97,14 +107,15 @@ def compose(
     levels: Iterable[Any] | None = None,
     threads: Integer | None = None,
     progress: bool = False,
-) -> Array | pd.DataFrame:
+) -> Array | pd.DataFrame | pd.Series | sparse.csr_array:
     """The composition ``C[i, j] = max over k of T(A[i, k], B[k, j])``.
 
     Parameters
     ----------
-    A : array_like or table, shape (n, m)
-    B : array_like or table, shape (m, p)
-        Its rows are matched with the columns of `A` by label, if both have labels.
+    A : array_like, table or sparse matrix, shape (n, m) or (m,)
+    B : array_like, table or sparse matrix, shape (m, p) or (m,)
+        Its rows are matched with the columns of `A` by label, if both have labels. A vector or a
+        Series on either side is a fuzzy set. In a sparse matrix an absent entry is no link.
     tnorm : {"min", "product", "lukasiewicz"}
         T. The minimum takes any ordered values and is exact. The product and
         ``max(a + b - 1, 0)`` need values in [0, 1].
@@ -117,30 +128,51 @@ def compose(
 
     Returns
     -------
-    ndarray or DataFrame, shape (n, p)
-        In the common dtype of `A` and `B`. With m = 0, every cell is 0.
+    ndarray, DataFrame, Series or csr_array, shape (n, p)
+        In the common dtype of `A` and `B`, and without the axis of a vector. It is sparse if both
+        are and no `levels` are given. With m = 0, every cell is 0.
+
+    Examples
+    --------
+    >>> from resemblance import relations
+    >>> relations.compose([0.2, 0.9], [[1.0, 0.1], [0.3, 0.7]])
+    array([0.3, 0.7])
     """
     if levels is None and tnorm == "min" and not progress and type(A) is type(B) is np.ndarray:
         # For small arrays, reading them would take several times as long as the product.
         product = _core.relations.compose_if_small(A, B, quiet_job(threads))
         if product is not None:
             return product
-    left, right, order = read_factors(A, B, levels)
+    left, right, order = read_factors(A, B, levels, any_factor=True)
     norm = named_tnorm(tnorm, left.levels)
-    (middle, columns) = right.relation_axes
-    rows, inner = (middle, columns) if right is left else left.axes
+    right_axes = right.relation_axes
+    left_axes = right_axes if right is left else left.axes
     with running("compose", threads, progress) as job:
-        a, negative = b, negative_b = checked_for(left.values, "A", (rows, inner), norm, job)
-        if right is not left:
-            b, negative_b = checked_for(right.values, "B", (middle, columns), norm, job)
-        b = b if order is None else b[order]
-        product = product_of(a, b, norm, negative or negative_b, job)
+        multiply: Callable[..., Any]
+        if is_links(left.values) or is_links(right.values):
+            a = checked_links(left.values, "A", left_axes, norm, job)
+            b = a if right is left else checked_links(right.values, "B", right_axes, norm, job)
+            if is_sparse(a) and is_sparse(b):
+                return sparse_product(a, b, norm, job)
+            multiply = mixed_product
+        else:
+            a, negative = b, negative_b = checked_for(left.values, "A", left_axes, norm, job)
+            if right is not left:
+                b, negative_b = checked_for(right.values, "B", right_axes, norm, job)
+            b = b if order is None else b[order]
+            multiply = partial(product_of, negative=negative or negative_b)
+        product = multiply(
+            a if a.ndim == 2 else a[None], b if b.ndim == 2 else b[:, None], norm, job=job
+        )
     if left.column_type is not None and not left.levels and left.column_type != right.column_type:
         left = left._replace(column_type=None)
-    return left.as_given(product, rows, columns)
+    if a.ndim == b.ndim == 1:
+        return left.as_given(product[0], None)[0]
+    product = product[0] if a.ndim == 1 else product[:, 0] if b.ndim == 1 else product
+    return left.as_given(product, *left_axes[:-1], *right_axes[1:])
 
 
-@gives_matrix
+@keeps_sparse
 def power(
     S: Any,
     exponent: Integer,
@@ -150,12 +182,12 @@ def power(
     levels: Iterable[Any] | None = None,
     threads: Integer | None = None,
     progress: bool = False,
-) -> Array | pd.DataFrame:
+) -> Array | pd.DataFrame | sparse.csr_array:
     """`S` composed with itself: the strength of the best path of exactly `exponent` steps.
 
     Parameters
     ----------
-    S : array_like or table, shape (n, n)
+    S : array_like, table or sparse matrix, shape (n, n)
     exponent : int
         At least 1. The cost grows with its logarithm.
     directed
@@ -165,164 +197,31 @@ def power(
 
     Returns
     -------
-    ndarray or DataFrame, shape (n, n)
+    ndarray, DataFrame or csr_array, shape (n, n)
+        Sparse if `S` is and no `levels` are given.
     """
-    # Each binary digit after the first squares the result, and a 1 then adds one more step.
-    digits = bin(whole_number(exponent, "exponent", least=1))[3:]
-    squarings = [step for digit in digits for step in ([True, False] if digit == "1" else [True])]
+    exponent = whole_number(exponent, "exponent", least=1)
     with running("power", threads, progress) as job:
+        if levels is None and is_links(S):
+            norm = named_tnorm(tnorm, None)
+            links = checked_links(read_similarities(S, directed), "S", None, norm, job)
+            return _raised(links, exponent, partial(sparse_product, norm=norm), job)
         table = read_relation(S, levels, job, directed=directed).refuse_gaps()
         norm = named_tnorm(tnorm, table.levels)
         s, negative = checked_for(table.values, "S", table.axes, norm, job)
-        result = s if squarings else s.copy()
-        for done, squaring in enumerate(squarings):
-            step = part_of(job, done / len(squarings), (done + 1) / len(squarings))
-            result = product_of(result, result if squaring else s, norm, negative, step)
+        result = _raised(s, exponent, partial(product_of, norm=norm, negative=negative), job)
     return table.as_given(result)
 
 
-@gives_matrix
-def closure(
-    S: Any,
-    *,
-    tnorm: str = "min",
-    kind: str = "similarity",
-    directed: bool | None = None,
-    levels: Iterable[Any] | None = None,
-    threads: Integer | None = None,
-    progress: bool = False,
-) -> Array | pd.DataFrame:
-    """The least transitive relation that contains `S`: the strength of each pair's best path.
-
-    A symmetric relation under the minimum takes O(n²) time, and all others O(n³). A directed
-    relation stays directed. Paths go around a pair that is missing on both sides of the diagonal.
-    For distances the closure is min-max: the least, over all paths, of a path's longest step.
-
-    Parameters
-    ----------
-    S : array_like or table, shape (n, n)
-    kind, directed
-        As in `complete`.
-    tnorm, levels, threads, progress
-        As in `compose`.
-
-    Returns
-    -------
-    ndarray or DataFrame, shape (n, n)
-    """
-    with running("closure", threads, progress) as job:
-        table = read_relation(S, levels, job, kind=kind, directed=directed)
-        norm = named_tnorm(tnorm, table.levels)
-        if table.distances and norm != MIN:
-            raise ValueError(
-                f"tnorm is {tnorm!r}, but distances have only the min-max closure; use tnorm='min'"
-            )
-        require_memory(
-            2 * table.values.nbytes, "the closure", "use float32, or clusters or linkage"
-        )
-        if table.symmetric and norm == MIN:
-            (keys,), restore = ordered_keys([table.with_gaps_cut()], narrow=False)
-            closed = restore(_core.relations.close_symmetric(keys, table.distances, job))
-            if table.has_gaps:
-                apart = np.isnan(table.values) & (closed == table.farthest)
-                if directed is None:
-                    table.refuse(apart, f"{NO_CHAIN}, or pass directed=False if that is no link")
-                closed[apart] = table.no_link()
-        else:
-            closed = _floyd_warshall(table, norm, job)
-    return table.as_given(closed)
-
-
-def _floyd_warshall(table: Relation, norm: TNorm, job: Job) -> Array:
-    values = np.where(np.isnan(table.values), 0, table.values) if table.has_gaps else table.values
-    values = reversed_order(values) if table.distances else values
-    values, negative = checked_for(values, "S", table.axes, norm, job)
-    (keys,), restore = ordered_keys([computable(values, norm)])
-    closed = _core.relations.close_directed(keys, norm, negative, job)
-    closed = restore(closed).astype(values.dtype, copy=False)
-    if table.symmetric:
-        # A path and its reverse are multiplied in different orders.
-        closed = np.maximum(closed, closed.T)
-    return reversed_order(closed) if table.distances else closed
-
-
-def intransitive_triple(
-    S: Any,
-    *,
-    tnorm: str = "min",
-    directed: bool | None = None,
-    levels: Iterable[Any] | None = None,
-    threads: Integer | None = None,
-    progress: bool = False,
-) -> tuple[int, int, int] | None:
-    """Positions (x, y, z) with ``S[x, z] < T(S[x, y], S[y, z])``, or None if `S` is transitive.
-
-    The minimum is tested exactly. The other t-norms allow for rounding: 32 times the machine
-    epsilon of the dtype. `x` is the first row that fails, and `z` its first failing column.
-
-    Parameters
-    ----------
-    S : array_like or table, shape (n, n)
-    directed
-        As in `complete`.
-    tnorm, levels, threads, progress
-        As in `compose`.
-
-    Returns
-    -------
-    tuple of three int, or None
-        Positions count the objects in the order of the rows.
-    """
-    with running("transitivity", threads, progress) as job:
-        table = read_relation(S, levels, job, directed=directed).refuse_gaps()
-        norm = named_tnorm(tnorm, table.levels)
-        s, negative = checked_for(table.values, "S", table.axes, norm, job)
-        rounded = norm != MIN and s.dtype.kind == "f"
-        slack = _ROUNDING_UNITS * np.finfo(s.dtype).eps if rounded else 0
-        # Most relations fail within their first rows.
-        for rows in (slice(0, _FIRST_ROWS), None):
-            rows = rows or _later_suspects(table, norm, job)
-            paths = product_of(
-                s[rows], s, norm, negative, job if rows.start else part_of(job, 0, 0)
-            )
-            failing = (paths - slack if rounded else paths) > s[rows]
-            if failing.any():
-                x, z = divmod(int(failing.argmax()) + rows.start * len(s), len(s))
-                # The sum has the order of Łukasiewicz's t-norm.
-                link: np.ufunc = np.multiply if norm == TNorm.product else np.add
-                link = link if rounded else np.minimum
-                return x, int(link(s[x], s[:, z]).argmax()), z
-    return None
-
-
-def _later_suspects(table: Relation, norm: TNorm, job: Job) -> slice:
-    """The rows after the first few that can be the first to fail."""
-    if not (table.symmetric and norm == MIN and len(table.values) > 16 * _FIRST_ROWS):
-        return slice(_FIRST_ROWS, None)
-    # A row fails just if the closure raises it, and this closure is cheaper than a product.
-    (keys,), _ = ordered_keys([table.values], narrow=False)
-    raised = (_core.relations.close_symmetric(keys, False, job) != keys).any(axis=1)
-    first = int(raised.argmax())
-    return slice(first, first + int(raised[first]))
-
-
-def is_transitive(
-    S: Any,
-    *,
-    tnorm: str = "min",
-    directed: bool | None = None,
-    levels: Iterable[Any] | None = None,
-    threads: Integer | None = None,
-    progress: bool = False,
-) -> bool:
-    """Whether ``S[x, z] >= T(S[x, y], S[y, z])`` for all x, y and z.
-
-    Takes what `intransitive_triple` takes, and allows for rounding as that does.
-    """
-    triple = intransitive_triple(
-        S, tnorm=tnorm, directed=directed, levels=levels, threads=threads, progress=progress
-    )
-    return triple is None
+def _raised(s: Any, exponent: int, multiply: Callable[..., Any], job: Job) -> Any:
+    # Each binary digit after the first squares the result, and a 1 then adds one more step.
+    digits = bin(exponent)[3:]
+    squarings = [step for digit in digits for step in ([True, False] if digit == "1" else [True])]
+    result = s if squarings else s.copy()
+    for done, squaring in enumerate(squarings):
+        step = part_of(job, done / len(squarings), (done + 1) / len(squarings))
+        result = multiply(result, result if squaring else s, job=step)
+    return result
 
 
 def entropy(

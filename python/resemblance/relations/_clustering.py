@@ -13,15 +13,16 @@ from .._inputs import Array, Integer, Real, labelled, plain, real_number, roundi
 from .._jobs import Job, quiet_job, running
 from .._machine import require_memory
 from .._storage import stored
+from ._hierarchy import chain_linkage, clusters_of, drops, linkage_of, merge_order, top_of_scale
 from ._hints import gives_column, gives_matrix
-from ._keys import extent, ordered_keys, reversed_order
+from ._keys import extent, ordered_keys
+from ._links import Edges, is_links, read_edges
 from .square import NO_CHAIN, Relation, read_relation
 
 if TYPE_CHECKING:
     import pandas as pd
 
-# However large they are, rounding is never taken to part one whole number from the next.
-_MOST_SLACK = 0.25
+_ASKER = "clustering"
 
 
 @stored("relations.NeighborCounts")
@@ -57,12 +58,14 @@ def clusters(
 
     Parameters
     ----------
-    S : array_like or table, shape (n, n)
-        Symmetric. A pair that is missing on both sides of the diagonal joins nothing.
+    S : array_like, table, sparse matrix or Pairs, shape (n, n)
+        Symmetric, or one triangle. A pair that is missing on both sides of the diagonal joins
+        nothing. Sparse matrices and `Pairs` take time and memory that follow their links.
     level : number or str
         The weakest similarity, or the greatest distance, that joins; one of any `levels`.
     kind : {"similarity", "distance"}, optional
         By default similarities, but a table whose diagonal lies under its other cells is refused.
+        `Pairs` know their kind.
     directed : bool, optional
         As in `complete`. False suits a table of links that are each given once.
     levels, threads
@@ -80,18 +83,18 @@ def clusters(
     array([0, 0, 1])
     """
     job = quiet_job(threads)
+    if levels is None and is_links(S):
+        return clusters_of(read_edges(S, kind, directed, _ASKER), level, job)
     table = _read_symmetric(S, kind, directed, levels, job)
     order, links = _chain(table, job)
-    starts = np.ones(len(order), dtype=bool)
-    threshold = _threshold(level, table, links)
-    starts[1:] = links > threshold if table.distances else links < threshold
-    numbers = np.empty(len(order), dtype=np.intp)
-    if len(order):
-        first_members = np.minimum.reduceat(order, np.flatnonzero(starts))
-        numbers[order] = first_members.argsort().argsort()[starts.cumsum() - 1]
-    if table.labels is None:
-        return numbers
-    return labelled(numbers, table.labels).rename("cluster")
+    if table.levels:
+        if (position := table.levels.position(level)) is None:
+            raise ValueError(f"level is {plain(level)!r}, but the levels are {table.levels}")
+        level = position
+    kind = "distance" if table.distances else "similarity"
+    return clusters_of(
+        Edges(order[:-1], order[1:], links, len(order), table.labels, kind), level, job
+    )
 
 
 def linkage(
@@ -106,11 +109,12 @@ def linkage(
 
     Distances are their own heights, and words for them count steps up from the first of `levels`.
     For similarities, heights are ``1 - S`` for values in [0, 1], steps down from the top of
-    `levels` if those are given, and otherwise ``S.max() - S``.
+    `levels` if those are given, and otherwise ``S.max() - S``. Groups that no link of a sparse
+    matrix or of `Pairs` joins merge last: at a similarity of 0, and else at a height of inf.
 
     Parameters
     ----------
-    S : array_like or table, shape (n, n)
+    S : array_like, table, sparse matrix or Pairs, shape (n, n)
         Symmetric. Objects are numbered in the order of its rows.
     kind, directed
         As in `clusters`.
@@ -121,8 +125,18 @@ def linkage(
     -------
     ndarray, shape (n - 1, 4)
         For `scipy.cluster.hierarchy.dendrogram`, `fcluster` and the like.
+
+    Examples
+    --------
+    >>> from scipy import sparse
+    >>> from resemblance import relations
+    >>> links = sparse.coo_array(([0.75, 0.5], ([0, 1], [1, 2])), shape=(3, 3))
+    >>> relations.linkage(links).tolist()
+    [[0.0, 1.0, 0.25, 2.0], [2.0, 3.0, 0.5, 3.0]]
     """
     job = quiet_job(threads)
+    if levels is None and is_links(S):
+        return linkage_of(read_edges(S, kind, directed, _ASKER), job)
     table = _read_symmetric(S, kind, directed, levels, job)
     if len(table.values) < 2:
         return np.empty((0, 4))
@@ -132,11 +146,7 @@ def linkage(
         apart[0, order[1 + breaks.argmax()]] = True
         table.refuse(apart, NO_CHAIN)
     heights = _distances(table, links) if table.distances else _drops(table, links, job)
-    # Links decide the order, since tiny similarities all round to one height.
-    merges = (links if table.distances else reversed_order(links)).argsort(kind="stable")
-    matrix = _core.relations.link_runs(order, merges + 1)
-    matrix[:, 2] = heights[merges]
-    return matrix
+    return chain_linkage(order, merge_order(links, table.distances), heights)
 
 
 def _distances(table: Relation, links: Array) -> Array:
@@ -153,18 +163,12 @@ def _distances(table: Relation, links: Array) -> Array:
 
 
 def _drops(table: Relation, links: Array, job: Job) -> Array:
-    """The heights of links that are similarities: how far they lie under the top of the scale."""
+    """The heights of links that are similarities."""
     values = table.values
     least, top = (np.nanmin(values), np.nanmax(values)) if table.has_gaps else extent(values, job)
     if not math.isfinite(float(top) - float(least)):
         table.refuse(values == max(least, top, key=abs), "heights must be finite; rescale S")
-    if table.levels:
-        top = len(table.levels) - 1
-    elif top < 1 and least >= -4 * rounding_noise(values.dtype):
-        top = 1
-    # Integers are subtracted as integers, which may wrap around but stay exact.
-    exact = np.float64 if links.dtype.kind == "f" else np.uint64
-    return (np.array(top).astype(exact) - links.astype(exact)).astype(np.float64)
+    return drops(links, len(table.levels) - 1 if table.levels else top_of_scale(least, top))
 
 
 def neighbor_counts(
@@ -244,10 +248,7 @@ def correct(
 def _read_symmetric(
     S: Any, kind: str | None, directed: bool | None, levels: Iterable[Any] | None, job: Job
 ) -> Relation:
-    table = read_relation(S, levels, job, kind=kind, directed=directed)
-    if not table.symmetric:
-        table.require_symmetry("clustering")
-    return table
+    return read_relation(S, levels, job, kind=kind, directed=directed, symmetric_for=_ASKER)
 
 
 def _chain(table: Relation, job: Job) -> tuple[Array, Array]:
@@ -255,26 +256,6 @@ def _chain(table: Relation, job: Job) -> tuple[Array, Array]:
     (keys,), restore = ordered_keys([table.with_gaps_cut()], narrow=False)
     order, links = _core.relations.chain(keys, table.distances, job)
     return order, restore(links[1:])
-
-
-def _threshold(level: Any, table: Relation, links: Array) -> Any:
-    """`level` as what each of the `links` must reach."""
-    if table.levels:
-        position = table.levels.position(level)
-        if position is None:
-            raise ValueError(f"level is {plain(level)!r}, but the levels are {table.levels}")
-        return position
-    number = real_number(exact := plain(level), "level")
-    if links.dtype.kind != "f":
-        # As a whole number, since NumPy would round long integers to compare them with a float.
-        whole = (math.floor if table.distances else math.ceil)(exact)
-        if abs(exact - round(exact)) <= rounding_noise(float) * min(abs(exact), 1):
-            whole = round(exact)
-        return float(whole) if links.dtype.kind == "b" else whole
-    size = abs(number) or min(float(abs(links).max(initial=0)), 1)
-    slack = min(size * rounding_noise(links.dtype), _MOST_SLACK)
-    with np.errstate(over="ignore"):
-        return links.dtype.type(number + slack if table.distances else number - slack)
 
 
 def _ranks(table: Relation) -> tuple[Array, Array]:

@@ -9,6 +9,7 @@ from .._inputs import Array
 
 if TYPE_CHECKING:
     import pandas as pd
+    from scipy import sparse
 
 _Options = ParamSpec("_Options")
 _Labelled_co = TypeVar("_Labelled_co", covariant=True)
@@ -23,6 +24,29 @@ class _KeepsLabels(Protocol[_Options, _Labelled_co]):
     def __call__(
         self, S: object, *args: _Options.args, **options: _Options.kwargs
     ) -> Array | _Labelled_co: ...
+
+
+class SparseLike(Protocol):
+    def tocsr(self) -> Any: ...
+
+
+class _KeepsSparse(Protocol[_Options]):
+    @overload
+    def __call__(
+        self, S: Array | Sequence[Any], *args: _Options.args, **options: _Options.kwargs
+    ) -> Array: ...
+    @overload
+    def __call__(
+        self, S: SparseLike, *args: _Options.args, **options: _Options.kwargs
+    ) -> sparse.csr_array: ...
+    @overload
+    def __call__(
+        self, S: object, *args: _Options.args, **options: _Options.kwargs
+    ) -> Array | pd.DataFrame: ...
+
+
+def keeps_sparse(call: Callable[Concatenate[Any, _Options], Any]) -> _KeepsSparse[_Options]:
+    return call  # type: ignore[return-value]
 
 
 def gives_matrix(

@@ -8,11 +8,19 @@ import numpy as np
 from .. import _core
 from .._inputs import Array, refuse_cells, rounding_noise
 from .._jobs import Job, part_of
+from .._machine import memory_limit
 
 Restore: TypeAlias = Callable[[Array], Array]
 
 # Below this many cells, finding the range of integers costs more than narrower ones save.
 _WORTH_NARROWING = 4096
+# Rough nanoseconds for a step of the max-min kernel, by the bytes of a key.
+_STEP, _STEP_WITH_AVX512 = {8: 0.088, 4: 0.024, 2: 0.012}, {8: 0.02, 4: 0.012, 2: 0.006}
+# The same for a cell that is ranked by hashing or by sorting, and for one that is restored.
+_HASHING, _SORTING, _RESTORING = 6, 30, 3
+_FEWEST_STEPS_TO_RANK = 1 << 22
+# Hashing gives up at one distinct value in this many steps, which bounds what it can waste.
+_STEPS_PER_VALUE = 1 << 14
 
 
 def as_keys(values: Array) -> Array:
@@ -48,6 +56,54 @@ def ordered_keys(arrays: Sequence[Array], *, narrow: bool = True) -> tuple[list[
     )
 
 
+def max_min_keys(arrays: Sequence[Array], columns: int, job: Job) -> tuple[list[Array], Restore]:
+    """`ordered_keys` for a product of the first array with so many columns.
+
+    Floats become ranks, which are narrower, where the product is long enough to pay for that.
+    """
+    keys, restore = ordered_keys(arrays)
+    steps, itemsize = keys[0].size * columns, keys[0].itemsize
+    if steps < _FEWEST_STEPS_TO_RANK or keys[0].dtype.kind != "f":
+        return keys, restore
+    step = _STEP_WITH_AVX512 if _core.active_isa() == _core.Isa.avx512 else _STEP
+    cells, results = sum(key.size for key in keys), len(keys[0]) * columns
+
+    def pays(rank_bytes: int, each_cell: float) -> bool:
+        return (
+            steps * (step[itemsize] - step[rank_bytes]) > cells * each_cell + results * _RESTORING
+        )
+
+    found = None
+    if pays(2, _HASHING):
+        most = min(steps // _STEPS_PER_VALUE, 1 << 16)
+        found = _core.relations.rank_few(keys, most, part_of(job, 0, 0))
+    if (
+        not found
+        and pays(4, _SORTING)
+        and cells < 2**32
+        and 48 * cells + 12 * results < memory_limit()
+    ):
+        found = _core.relations.rank_all(keys, part_of(job, 0, 0))
+    if not found:
+        return keys, restore
+    ranks, values = found
+    parts = np.split(ranks.astype(np.uint8) if len(values) <= 256 else ranks, [keys[0].size])
+    return (
+        [part.reshape(key.shape) for part, key in zip(parts, keys, strict=False)],
+        lambda ranked: restore(_core.relations.unrank(ranked, values, part_of(job, 1, 1))),
+    )
+
+
+def as_floats(values: Array, last: Any) -> tuple[Array, Restore]:
+    """`values` and then `last` as floats in the same order, and the way back to equal values."""
+    values = np.append(values, values.dtype.type(last))
+    is_long = values.dtype.kind != "f" and max(int(values.max()), -int(values.min())) > 2**53
+    if values.itemsize <= 8 and not is_long:
+        return values.astype(np.promote_types(values.dtype, np.float32), copy=False), lambda v: v
+    (ranks,), restore = _ranked([values])
+    return ranks.astype(np.float64), lambda floats: restore(floats.astype(np.intp))
+
+
 def reversed_order(values: Array) -> Array:
     """Values whose order is the reverse of that of `values`, and the other way round. Exact."""
     return -values if values.dtype.kind == "f" else ~values
@@ -64,7 +120,9 @@ def extent(values: Array, job: Job) -> tuple[Any, Any]:
         return 0, 0
     stored = values.T if values.flags.f_contiguous else values
     if values.dtype.char in "fd" and stored.flags.c_contiguous:
-        found = _core.arrays.survey(stored, part_of(job, 0, 0))
+        found = _core.arrays.survey(
+            stored if stored.ndim == 2 else stored[None], part_of(job, 0, 0)
+        )
         if found.finite:
             return found.least, found.greatest
     return values.min(), values.max()
@@ -75,7 +133,13 @@ def within_unit(values: Array, name: str, axes: Sequence[Any], user: str, job: J
     least, greatest = extent(values, job)
     if least >= 0 and greatest <= 1:
         return values
-    noise = 4 * rounding_noise(values.dtype)
-    why = f"{user} needs values from 0 to 1; rescale {name}"
-    refuse_cells(~((values >= -noise) & (values <= 1 + noise)), values, name, why, axes)
+    outside, why = outside_unit(values, name, user)
+    refuse_cells(outside, values, name, why, axes)
     return values.clip(0, 1)
+
+
+def outside_unit(values: Array, name: str, user: str) -> tuple[Array, str]:
+    """Which values miss [0, 1] by more than rounding, and what to say of them."""
+    noise = 4 * rounding_noise(values.dtype)
+    inside = (values >= -noise) & (values <= 1 + noise)
+    return ~inside, f"{user} needs values from 0 to 1; rescale {name}"

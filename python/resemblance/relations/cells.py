@@ -14,6 +14,7 @@ from .._inputs import (
     Array,
     Labels,
     as_frame,
+    as_series,
     checked_sparse,
     from_arrow,
     is_blank,
@@ -32,11 +33,16 @@ from .._inputs import (
     row_labels,
 )
 from .._machine import require_memory
+from ._links import is_links, read_sparse
 
 _WORDS_PANDAS_DROPS = ("none", "null", "na", "n/a")
 # A file may hold a level such as 1/3 to six digits.
 _SIX_DIGITS = 5e-6
 _UNKNOWN = -1
+_OFFER_SPARSE = (
+    "use fewer objects, or a call that keeps it sparse: compose, power, is_transitive, clusters, "
+    "linkage, or closure with sources="
+)
 OFFER_LEVELS = "give the words of a scale in rising order as levels=[...]"
 
 
@@ -134,42 +140,50 @@ class Cells(NamedTuple):
     column_type: Any = None
 
     @property
-    def relation_axes(self) -> tuple[Any, Any]:
+    def relation_axes(self) -> tuple[Any, ...]:
         """`axes`, but the columns of a square table also label its rows if nothing else does."""
-        rows, columns = self.axes
-        is_square = len(self.values) == self.values.shape[1]
-        return columns if rows is None and is_square else rows, columns
+        if self.axes[0] is None and self.values.shape[:1] == self.values.shape[1:]:
+            return self.axes[1], self.axes[1]
+        return self.axes
 
-    def as_given(self, values: Array, rows: Any, columns: Any) -> Any:
+    def as_given(self, values: Array, *axes: Any) -> Any:
         """Values such as these in the levels and the type that the user gave, and labelled."""
         if self.levels:
             values = self.levels.values[self.levels.narrowed(values)]
-        return self.typed(values, rows, columns)
+        return self.typed(values, *axes)
 
-    def typed(self, values: Array, rows: Any, columns: Any) -> Any:
+    def typed(self, values: Array, *axes: Any) -> Any:
         """`values` with labels, and in the type of the columns if that can hold them."""
-        if self.column_type is None:
-            return labelled(values, rows, columns)
+        if self.column_type is None or all(axis is None for axis in axes):
+            return labelled(values, *axes)
         plain_type = getattr(self.column_type, "numpy_dtype", values.dtype)
         with np.errstate(invalid="ignore"):
             narrow = values.astype(plain_type, copy=False)
         if plain_type.kind != "f" and (narrow != values).any():
-            return labelled(values, rows, columns)
-        return labelled(narrow, rows, columns).astype(self.column_type)
+            return labelled(values, *axes)
+        return labelled(narrow, *axes).astype(self.column_type)
 
 
 def read_cells(
-    data: Any, name: str, levels: Iterable[Any] | Levels | None, for_words: str = OFFER_LEVELS
+    data: Any,
+    name: str,
+    levels: Iterable[Any] | Levels | None,
+    for_words: str = OFFER_LEVELS,
+    *,
+    any_factor: bool = False,
 ) -> Cells:
     """Any matrix or table. Without `levels`, ordered categoricals bring their own.
 
-    `for_words` is the remedy for a table of words without levels.
+    `for_words` is the remedy for a table of words without levels. With `any_factor` a vector is
+    taken too, and a sparse matrix without levels stays sparse.
     """
     scale = levels if levels is None or isinstance(levels, Levels) else Levels(levels)
     if type(data) is np.ndarray and data.ndim == 2:
         (values, axes), column_type = read_array(data, name, text=True), None
+    elif any_factor and scale is None and is_links(data) and len(data.shape) != 1:
+        return Cells(read_sparse(data, name), (None, None))
     else:
-        values, axes, scale, column_type = _read_container(data, name, scale)
+        values, axes, scale, column_type = _read_container(data, name, scale, any_factor)
     if scale is None and values.dtype.kind in "biuf":
         return Cells(values, axes, None, column_type)
     if values.dtype.kind not in "biufOUT":
@@ -186,19 +200,19 @@ def read_cells(
 
 
 def read_factors(
-    A: Any, B: Any, levels: Iterable[Any] | Levels | None
+    A: Any, B: Any, levels: Iterable[Any] | Levels | None, *, any_factor: bool = False
 ) -> tuple[Cells, Cells, Array | None]:
     """Both sides of a composition on one scale, and the order of B's rows that fits A's columns."""
-    left = read_cells(A, "A", levels)
-    right = left if B is A else read_cells(B, "B", left.levels)
+    left = read_cells(A, "A", levels, any_factor=any_factor)
+    right = left if B is A else read_cells(B, "B", left.levels, any_factor=any_factor)
     if right.levels and not left.levels:
-        left = read_cells(A, "A", right.levels)
-    if left.values.shape[1] != len(right.values):
+        left = read_cells(A, "A", right.levels, any_factor=any_factor)
+    if left.values.shape[-1] != right.values.shape[0]:
         raise ValueError(
             f"A has shape {left.values.shape} and B has shape {right.values.shape}, but A needs a "
             "column per row of B"
         )
-    inner, middle = left.axes[1], right.relation_axes[0]
+    inner, middle = left.axes[-1], right.relation_axes[0]
     if inner is None or middle is None:
         return left, right, None
     return left, right, match_labels(inner, middle, "the columns of A", "the rows of B")
@@ -219,12 +233,15 @@ def _remedy(cell: Any, scale: Levels | None, for_words: str, *, beside_numbers: 
     return f"that is no number; {for_words}"
 
 
-def _read_container(data: Any, name: str, scale: Levels | None) -> Cells:
+def _read_container(data: Any, name: str, scale: Levels | None, vectors: bool) -> Cells:
     """The cells as they are, which may be text."""
     if is_sparse(data):
         nbytes = math.prod(data.shape) * data.dtype.itemsize
-        require_memory(nbytes, f"{name} as a dense relation", "use fewer objects")
+        require_memory(nbytes, f"{name} as a dense relation", _OFFER_SPARSE)
         data = checked_sparse(data, name).toarray()
+    elif vectors and (series := as_series(data)) is not None:
+        column = _read_frame(series.to_frame(), row_labels(data, series), name, scale)
+        return column._replace(values=column.values[:, 0], axes=column.axes[:1])
     elif (
         not is_instance(data, "xarray", "DataArray") and (frame := as_frame(data, name)) is not None
     ):
@@ -232,8 +249,9 @@ def _read_container(data: Any, name: str, scale: Levels | None) -> Cells:
     values, axes = read_array(data, name, text=True)
     if values.shape == (0,):
         return Cells(values.reshape(0, 0), (None, None), scale)
-    if values.ndim != 2:
-        raise ValueError(f"{name} has shape {values.shape}, but must be a matrix")
+    if values.ndim != 2 and not (vectors and values.ndim == 1):
+        wanted = "a matrix or a vector" if vectors else "a matrix"
+        raise ValueError(f"{name} has shape {values.shape}, but must be {wanted}")
     return Cells(values, axes, scale)
 
 

@@ -15,10 +15,10 @@ from .._jobs import Job, part_of
 from .._machine import require_memory
 from ._axes import aligned
 from ._keys import as_keys
+from ._links import KINDS, check_directed, is_links, read_graph
 from .cells import OFFER_LEVELS, Cells, Levels, read_cells
 
 NO_CHAIN = "no chain of known pairs joins these two; fill it in"
-_KINDS = ("similarity", "distance")
 
 
 @dataclass(slots=True)
@@ -146,7 +146,7 @@ def read_square(
 
     Without a `kind` it holds similarities, and is refused if it looks like distances.
     """
-    distances = kind not in (None, "similarity") and one_of(kind, "kind", _KINDS) == "distance"
+    distances = kind not in (None, "similarity") and one_of(kind, "kind", KINDS) == "distance"
     cells = read_cells(S, "S", levels, for_words)
     values, labels = aligned(cells.values, *cells.axes, unite=unite)
     table = Relation(values, labels, cells.levels, cells, distances)
@@ -195,15 +195,20 @@ def read_relation(
     kind: str | None = "similarity",
     directed: bool | None = None,
     judged: bool = False,
+    symmetric_for: str | None = None,
 ) -> Relation:
     """`read_square`, with the empty cells filled as `relations.complete` describes.
 
     `judged` tables mirror their empty cells even if they are not symmetric, and their scale ends at
-    their greatest value.
+    their greatest value. `symmetric_for` names a job that refuses asymmetric tables.
     """
-    if directed is not None and not isinstance(directed, bool | np.bool_):
-        raise TypeError(f"directed must be True, False or None, not {directed!r}")
-    table = read_square(S, levels, kind, unite=directed is not None)
+    if is_links(S):
+        graph = read_graph(S, kind, directed, symmetric_for)
+        table = read_square(graph.matrix, levels, "distance" if graph.distances else "similarity")
+        table.labels = graph.labels
+    else:
+        check_directed(directed)
+        table = read_square(S, levels, kind, unite=directed is not None)
     values = table.values
     if not values.flags.forc:
         require_memory(values.nbytes, "a contiguous copy of S", "use float32, or fewer objects")
@@ -219,6 +224,8 @@ def read_relation(
         table.refuse_triangle_of_zeros()
     if directed is not None and not directed:
         table.require_symmetry("directed=False")
+    if symmetric_for and not table.symmetric:
+        table.require_symmetry(symmetric_for)
     return table
 
 
