@@ -3,9 +3,8 @@
 import datetime
 import decimal
 import fractions
+import importlib
 import pathlib
-import uuid
-import zoneinfo
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -32,6 +31,11 @@ def unsavable(what: str) -> TypeError:
     )
 
 
+def _late(module: str, name: str) -> Callable[..., Any]:
+    """A constructor whose module is slow to import, which few files need."""
+    return lambda *args, **named: getattr(importlib.import_module(module), name)(*args, **named)
+
+
 def _as_text(name: str, classes: str, read: Any, write: Any = str) -> Kind:
     return Kind(name, classes, lambda value: {"text": write(value)}, lambda text: read(text))
 
@@ -56,7 +60,7 @@ def _zone_state(zone: Any) -> State:
 
 
 def _zone(name: str | None = None, offset: Any = None) -> datetime.tzinfo:
-    return datetime.timezone(offset) if name is None else zoneinfo.ZoneInfo(name)
+    return datetime.timezone(offset) if name is None else _late("zoneinfo", "ZoneInfo")(name)
 
 
 def _datetime_state(time: datetime.datetime) -> State:
@@ -69,8 +73,8 @@ def _datetime(text: str, zone: Any) -> datetime.datetime:
 
 
 def _cells_state(array: Array) -> State:
-    if array.dtype != object and not array.dtype.hasobject:
-        raise unsavable(f"a {type(array).__name__}")
+    if array.dtype != object:
+        raise unsavable(f"a {type(array).__name__} of {array.dtype}")
     return {"shape": array.shape, "cells": array.ravel().tolist()}
 
 
@@ -96,7 +100,7 @@ KINDS = (
     _as_text("bytes", "builtins.bytes", bytes.fromhex, bytes.hex),
     _as_text("decimal", "decimal.Decimal", decimal.Decimal),
     _as_text("fraction", "fractions.Fraction", fractions.Fraction),
-    _as_text("uuid", "uuid.UUID", uuid.UUID),
+    _as_text("uuid", "uuid.UUID", _late("uuid", "UUID")),
     _as_text("path", "pathlib.PurePath", pathlib.Path),
     _as_text("date", "datetime.date", datetime.date.fromisoformat),
     _as_text("time", "datetime.time", datetime.time.fromisoformat),
@@ -121,5 +125,5 @@ KINDS = (
     Kind("zone", "datetime.tzinfo", _zone_state, _zone),
     Kind("scalar", "numpy.generic", _scalar_state, _scalar),
     Kind("cells", "numpy.ndarray", _cells_state, _cells),
-    _by_attributes("masked", "numpy.MaskedArray", "data mask", np.ma.MaskedArray),
+    _by_attributes("masked", "numpy.MaskedArray", "data mask", _late("numpy.ma", "MaskedArray")),
 )
