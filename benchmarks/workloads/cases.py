@@ -114,3 +114,33 @@ def build(rows):
         return cars.best(base)
 
     return Case(ours, lambda scores, _: close(1e-11)(scores, cars.by_reference()))
+
+
+@workload("cases, top 10 by text and negation, then by price", **FEWER_ROWS)
+def then_by(rows):
+    cars = Cars(rows)
+    query = {"body": cars.cases.contains("co"), "fuel": ~cars.cases.equal("gas")}
+    price, fuel, body = (cars.columns[name] for name in ("price", "fuel", "body"))
+
+    def ours():
+        best = cars.base.retrieve(query, k=K, then_by="price", threads=THREADS)
+        return price[best.scores.index]
+
+    def by_numpy():
+        scores = ((body == 1) | (body == 2)).view(np.int8) + (fuel != 1)
+        return np.sort(np.partition(price[scores == scores.max()], K)[:K])
+
+    return Case(ours, close(0), {"NumPy": by_numpy})
+
+
+@workload("cases, which limit to relax", **FEWER_ROWS)
+def relax(rows):
+    cars = Cars(rows)
+    at_most, at_least = cars.cases.at_most, cars.cases.at_least
+    query = {"price": at_most(400, hard=True), "seats": at_least(5, hard=True)}
+    price, seats = cars.columns["price"], cars.columns["seats"]
+    return Case(
+        lambda: cars.base.retrieve(query, threads=THREADS).relax.to_numpy(),
+        np.testing.assert_array_equal,
+        reference=lambda: [(seats >= 5).sum(), (price <= 400).sum()],
+    )

@@ -15,14 +15,20 @@ constexpr double kNanosecondsPerCell = 0.25;
 // Tied scores may differ by this share, as the doubles 0.1 + 0.2 and 0.3 do.
 constexpr double kLastBits = 0x1p-51;
 
-void offer_rows(const CaseQuery& query, Index q, Index begin, Index end, TopK<double>& top) {
+void offer_rows(const CaseQuery& query, Index q, Index begin, Index end, const TieOrder* ties,
+                TopK<double>& top) {
   const auto rank = case_kernels().rank;
   alignas(64) double keys[kCaseBlock];
   for (Index first = begin; first < end; first += kCaseBlock) {
     // Once k earlier cases are perfect, no later one can win.
-    if (top.bar(q) == 1 && !top.wants(q, first, 1)) return;
+    if (!ties && top.bar(q) == 1 && !top.wants(q, first, 1)) return;
     const Index size = std::min(kCaseBlock, end - first);
-    if (rank(query, first, size, top.bar(q), keys)) top.take(q, first, keys, size);
+    if (!rank(query, first, size, top.bar(q), keys)) continue;
+    if (ties) {
+      top.take_listed(q, ties->places.data() + first, keys, size);
+    } else {
+      top.take(q, first, keys, size);
+    }
   }
 }
 
@@ -44,7 +50,7 @@ void explain(const CaseQuery& query, Retrieved& best, Runner& runner) {
 }  // namespace
 
 std::vector<Retrieved> retrieve(const std::vector<CaseQuery>& queries, Index rows, Index k,
-                                Runner& runner) {
+                                const TieOrder* ties, Runner& runner) {
   const auto count = static_cast<Index>(queries.size());
   std::vector<Retrieved> results(count);
   if (k == 0) return results;
@@ -59,7 +65,7 @@ std::vector<Retrieved> retrieve(const std::vector<CaseQuery>& queries, Index row
     const Index begin = task / groups * kRowsPerTask, end = std::min(rows, begin + kRowsPerTask);
     const Index first_query = task % groups * kQueriesPerTask;
     for (Index q = first_query; q < std::min(count, first_query + kQueriesPerTask); ++q)
-      offer_rows(queries[q], q, begin, end, top);
+      offer_rows(queries[q], q, begin, end, ties, top);
   };
   runner.stage(0, 0.95);
   runner.parallel_for(ceil_div(rows, kRowsPerTask) * groups, passes * rows * kNanosecondsPerCell,
@@ -71,9 +77,25 @@ std::vector<Retrieved> retrieve(const std::vector<CaseQuery>& queries, Index row
     const double* keys = &best_keys[q * k];
     const Index found = std::find(keys, keys + top.size(q), kRemoved) - keys;
     results[q].rows.assign(&best_rows[q * k], &best_rows[q * k] + found);
+    if (ties) {
+      for (Index& row : results[q].rows) row = ties->cases[row];
+    }
     explain(queries[q], results[q], runner);
   });
   return results;
+}
+
+Index count_kept(const CaseQuery& query, Index rows, Runner& runner) {
+  alignas(64) double keys[kCaseBlock];
+  Index kept = 0;
+  for (Index first = 0; first < rows; first += kCaseBlock) {
+    if (first % kRowsPerTask == 0) runner.checkpoint();
+    const Index size = std::min(kCaseBlock, rows - first);
+    if (case_kernels().rank(query, first, size, 0, keys)) {
+      kept += size - std::count(keys, keys + size, kRemoved);
+    }
+  }
+  return kept;
 }
 
 }  // namespace rs

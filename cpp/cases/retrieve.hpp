@@ -15,8 +15,17 @@ struct Retrieved {
   std::vector<double> locals;
 };
 
-// Gives each query at most k of the `rows` cases, best first.
+// The order in which tied cases are listed: each case's place in it, and the case at each place.
+struct TieOrder {
+  std::vector<std::int32_t> places, cases;
+};
+
+// Gives each query at most k of the `rows` cases, best first. Without `ties`, the earlier case
+// wins.
 std::vector<Retrieved> retrieve(const std::vector<CaseQuery>& queries, Index rows, Index k,
-                                Runner& runner);
+                                const TieOrder* ties, Runner& runner);
+
+// How many of the `rows` cases meet the query's hard criteria.
+Index count_kept(const CaseQuery& query, Index rows, Runner& runner);
 
 }  // namespace rs

@@ -126,9 +126,13 @@ void add_criterion(const Criterion criterion, Index first, Index count, double* 
                    double* weights) {
   decode(criterion.column, first, count, [=](Index i, V v) __attribute__((always_inline)) {
     const auto [numerator, denominator] = local_score<fall>(criterion, v);
-    V sum = load(sums + i) + criterion.weight * (numerator / denominator);
+    V score = numerator / denominator;
+    if (criterion.negated) score = v == v ? 1 - score : kZero;
+    V sum = load(sums + i) + criterion.weight * score;
     if (criterion.hard) {
-      const auto kept = (v >= criterion.least_kept) & (v <= criterion.most_kept);
+      const auto kept = criterion.negated
+                            ? (v < criterion.least_kept) | (v > criterion.most_kept)
+                            : (v >= criterion.least_kept) & (v <= criterion.most_kept);
       sum = kept ? sum : splat(-kInfinity<double>);
     }
     store(sums + i, sum);
@@ -173,8 +177,13 @@ double explain(const CaseQuery& query, Index row, double* locals) {
     decode(criterion.column, row, 1, [&](Index, V v) { value = v; });
     Fraction local{};
     with_fall(criterion.fall, [&]<Fall fall>() { local = local_score<fall>(criterion, value); });
-    const double numerator = local.numerator[0], denominator = local.denominator[0];
-    const bool skipped = query.skip_missing && value[0] != value[0];
+    double numerator = local.numerator[0], denominator = local.denominator[0];
+    const bool missing = value[0] != value[0], skipped = query.skip_missing && missing;
+    if (criterion.negated && !missing) {
+      // An infinite value scores 0 as high / infinity.
+      if (denominator == kInfinity<double>) numerator = 0, denominator = 1;
+      numerator = denominator - numerator;
+    }
     if (locals) locals[c] = skipped ? value[0] : numerator / denominator;
     sum += criterion.weight * (static_cast<long double>(numerator) / denominator);
     weights += skipped ? 0 : criterion.weight;

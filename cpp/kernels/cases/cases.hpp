@@ -30,6 +30,8 @@ struct Criterion {
   // A hard criterion removes the cases outside [least_kept, most_kept].
   bool hard;
   double least_kept, most_kept;
+  // Negation scores 1 less the score, and keeps the other cases. A missing value fails either way.
+  bool negated;
   double weight;
 };
 

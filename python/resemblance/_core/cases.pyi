@@ -26,7 +26,13 @@ class Rule(Bound):
         most_kept: float,
         scale: float,
         noise: float,
+        negated: bool,
     ) -> None: ...
+
+class TieOrder(Bound):
+    """All the cases, in the order in which tied ones are listed."""
+
+    def __init__(self, cases: Array) -> None: ...
 
 class Retrieved(Bound):
     def __init__(self, *args: Never, **kwargs: Never) -> None: ...
@@ -44,6 +50,10 @@ def retrieve(
     rows: int,
     k: int,
     skip_missing: bool,
+    ties: TieOrder | None,
     job: Job,
 ) -> list[Retrieved]:
     """The best cases for each list of rules."""
+
+def count_kept(rules: list[Rule], rows: int, job: Job) -> int:
+    """How many cases meet the hard rules."""

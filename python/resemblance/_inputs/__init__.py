@@ -30,7 +30,7 @@ from .errors import (
     refuse_cells,
     relocated,
 )
-from .labels import Labels, folded, match_labels, unite_labels
+from .labels import Labels, folded, match_labels, spelling_hint, unite_labels
 from .scalars import (
     Integer,
     Real,
@@ -105,6 +105,7 @@ __all__ = [
     "relocated",
     "rounding_noise",
     "row_labels",
+    "spelling_hint",
     "true_or_false",
     "unite_labels",
     "whole_number",

@@ -59,6 +59,18 @@ def _shown(labels: Sequence[Any], joiner: str = ", ") -> str:
     return joiner.join(shown if len(labels) <= _MOST_SHOWN else [*shown, "..."])
 
 
+def nearest_spelling(label: Any, known: Iterable[Any]) -> Any:
+    """The one of `known` that `label` may be a slip for, or None."""
+    spellings = {folded(str(other)): other for other in known}
+    close = difflib.get_close_matches(folded(str(label)), spellings, 1)
+    return plain(spellings[close[0]]) if close else None
+
+
+def spelling_hint(label: Any, known: Iterable[Any]) -> str:
+    """The end of a sentence that says that `label` is not among `known`."""
+    return "" if (close := nearest_spelling(label, known)) is None else f"; did you mean {close!r}?"
+
+
 class Labels:
     """The labels of one axis, in which others are looked up."""
 
@@ -93,9 +105,8 @@ class Labels:
         if found:
             several = _shown([self.labels[at] for at in found], " and ")
             raise ValueError(f"{named}, but {among} include {several}; rename one")
-        spellings = {folded(str(known)): known for known in self.labels}
-        close = difflib.get_close_matches(folded(str(label)), spellings, 1)
-        guess = f"did you mean {plain(spellings[close[0]])!r}? " if close and not hint else ""
+        close = None if hint else nearest_spelling(label, self.labels)
+        guess = "" if close is None else f"did you mean {close!r}? "
         raise KeyError(
             f"{named}, which is not among {among}; {guess}they are {_shown(self.labels) or 'none'}"
             + (f"; {hint}" if hint else "")

@@ -15,8 +15,8 @@ from .._jobs import Job, part_of, running
 from .._machine import require_memory
 from .._storage import stored
 from ._adding import extended
-from ._catalogue import Catalogue, checked_table
-from ._criteria import Criterion, as_criterion
+from ._catalogue import Catalogue, Query, checked_table
+from ._criteria import Criterion
 from ._retrieval import Retrieval
 
 # A rule may hold a number per case, so only so many queries are compiled at a time.
@@ -130,6 +130,7 @@ class CaseBase:
         weights: Any = None,
         k: Integer = 5,
         missing: str = "zero",
+        then_by: Any = None,
         threads: Integer | None = None,
         progress: bool = False,
     ) -> Retrieval:
@@ -138,14 +139,17 @@ class CaseBase:
         Parameters
         ----------
         query : dict
-            A criterion per column. Plain text stands for `equal`.
+            A criterion per column, or a list of them. Plain text stands for `equal`.
         weights : dict or "requirement", optional
             A dict names every criterion that is not hard; a hard one that it omits only filters.
+            A column's weight goes to each of its criteria, unless it is a list of one for each.
             "requirement" weighs each `at_least` by its level. The default is equal weights.
         k : int
-            The most cases to return. Ties keep the table's order.
+            The most cases to return.
         missing : {"zero", "skip"}
             Whether a blank scores 0 or is left out of its case's mean. It fails a hard criterion.
+        then_by : column, or list of columns, optional
+            Breaks ties, lowest first and blanks last. Other ties keep the table's order.
         threads : int, optional
             The default is every usable CPU.
         progress : bool
@@ -154,10 +158,10 @@ class CaseBase:
         Returns
         -------
         Retrieval
-            Empty if no case meets the hard criteria.
+            Empty if no case meets the hard criteria; its `relax` then tells which to drop.
         """
         with running("retrieve", threads, progress) as job:
-            return _answers(self._catalogue, [(query, weights)], k, missing, job)[0]
+            return _answers(self._catalogue, [(query, weights)], k, missing, then_by, job)[0]
 
     def retrieve_many(
         self,
@@ -166,6 +170,7 @@ class CaseBase:
         weights: Any = None,
         k: Integer = 5,
         missing: str = "zero",
+        then_by: Any = None,
         threads: Integer | None = None,
         progress: bool = False,
     ) -> list[Retrieval]:
@@ -186,27 +191,26 @@ class CaseBase:
             for start in range(0, len(asked), _QUERIES_PER_PASS):
                 stop = min(start + _QUERIES_PER_PASS, len(asked))
                 part = part_of(job, start / len(asked), stop / len(asked))
-                answers += _answers(catalogue, asked[start:stop], k, missing, part)
+                answers += _answers(catalogue, asked[start:stop], k, missing, then_by, part)
         return answers
 
 
 def _answers(
-    catalogue: Catalogue, asked: list[tuple[Any, Any]], k: Any, missing: str, job: Job
+    catalogue: Catalogue, asked: list[tuple[Any, Any]], k: Any, missing: str, then_by: Any, job: Job
 ) -> list[Retrieval]:
     """The answer to each query with its weights, in one pass."""
     k = min(whole_number(k, "k"), catalogue.size)
     skip = one_of(missing, "missing", ("zero", "skip")) == "skip"
-    names, rules, shares = [], [], []
-    for query, weights in asked:
-        by_name = catalogue.rules(query)
-        names.append([*by_name])
-        rules.append([*by_name.values()])
-        shares.append(
-            [1.0] * len(by_name) if weights is None else _shares(catalogue, query, weights)
-        )
+    queries, rules, shares = [], [], []
+    for given, weights in asked:
+        query, own = catalogue.compiled(given)
+        queries.append(query)
+        rules.append(own)
+        shares.append([1.0] * len(own) if weights is None else _shares(catalogue, query, weights))
     _require_room(k, len(rules), sum(map(len, rules)))
-    found = _core.cases.retrieve(rules, shares, catalogue.size, k, skip, job)
-    return [*map(Retrieval, [catalogue] * len(found), names, found)]
+    ties = None if then_by is None else catalogue.tie_order(then_by)
+    found = _core.cases.retrieve(rules, shares, catalogue.size, k, skip, ties, job)
+    return [*map(Retrieval, [catalogue] * len(found), queries, found)]
 
 
 def _require_room(k: int, queries: int, criteria: int) -> None:
@@ -214,34 +218,42 @@ def _require_room(k: int, queries: int, criteria: int) -> None:
     require_memory(needed, "the answer", "lower k, or send fewer queries at a time")
 
 
-def _shares(catalogue: Catalogue, query: Any, weights: Any) -> list[float]:
+def _required_level(name: Any, criterion: Criterion) -> Any:
+    is_plain = criterion.name == "at_least" and not (criterion.order or criterion.negated)
+    if not is_plain or kind_of(criterion.values[0]) != NUMBER:
+        raise ValueError(
+            f"weights='requirement' needs at_least with a number on every column, but "
+            f"{name!r} has {criterion}; give a dict of weights"
+        )
+    return criterion.values[0]
+
+
+def _shares(catalogue: Catalogue, query: Query, weights: Any) -> list[float]:
     """The weight of each of the query's criteria."""
-    criteria = {
-        name: as_criterion(given, name)
-        for name, given in catalogue.by_column(query, "query").items()
-    }
     if isinstance(weights, str):
         one_of(weights, "weights", ["requirement"])
-        for name, criterion in criteria.items():
-            level = criterion.values[0] if criterion.name == "at_least" else None
-            if kind_of(level) != NUMBER or criterion.order:
-                raise ValueError(
-                    f"weights='requirement' needs at_least with a number on every column, but "
-                    f"{name!r} has {criterion}; give a dict of weights"
-                )
-        given = {name: criterion.values[0] for name, criterion in criteria.items()}
+        given = {name: [_required_level(name, c) for c in own] for name, own in query.items()}
     else:
         given = catalogue.by_column(weights, "weights")
-        for name in given:
-            if name not in criteria:
-                raise KeyError(f"weights names {name!r}, but the query has only {list(criteria)}")
-    soft = [name for name, criterion in criteria.items() if not criterion.hard]
-    for name in soft:
-        if name not in given:
-            raise KeyError(f"weights has no entry for {name!r}; only hard criteria may be left out")
-    shares = [
-        real_number(as_real(given.get(name, 0)), f"weights[{name!r}]", least=0) for name in criteria
-    ]
+    for name in given:
+        if name not in query:
+            raise KeyError(f"weights names {name!r}, but the query has only {list(query)}")
+    shares, soft = [], []
+    for name, criteria in query.items():
+        if not all(criterion.hard for criterion in criteria):
+            if name not in given:
+                raise KeyError(
+                    f"weights has no entry for {name!r}; only hard criteria may be left out"
+                )
+            soft.append(name)
+        weight = given.get(name, 0)
+        each = weight if isinstance(weight, list | tuple) else [weight] * len(criteria)
+        if len(each) != len(criteria):
+            raise ValueError(
+                f"weights[{name!r}] is {weight!r}, but must be one number, or one for each of the "
+                f"column's {len(criteria)} criteria"
+            )
+        shares += [real_number(as_real(share), f"weights[{name!r}]", least=0) for share in each]
     if soft and not any(shares) and not isinstance(weights, str):
         raise ValueError(f"weights are all 0; give {soft[0]!r} or another criterion a positive one")
     # A power of two changes no ratio, and keeps the sum finite.

@@ -3,20 +3,25 @@
 import contextlib
 import datetime
 import math
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
-from .._core.cases import Rule
-from .._inputs import Array, Labels, misreading, plain_column
+from .._core.cases import Rule, TieOrder
+from .._inputs import Array, Labels, misreading, plain, plain_column, spelling_hint
 from .._inputs.scales import Scale, scale_of
 from .._inputs.values import NUMBER, as_number, key_of, kind_of
 from ._categories import Categories, SeveralValuesError
-from ._criteria import Criterion, as_criterion, equal, has, near
+from ._criteria import Criterion, as_criteria, equal, has, near
 from ._quantities import as_quantities
-from ._rules import Column, axis_rule, listed_rule, ordered_rule, tags_rule
+from ._rules import Column, axis_rule, listed_rule, ordered_rule, tags_rule, text_rule
 from ._tags import Tags
+from ._ties import sort_keys
+
+Query = dict[Any, list[Criterion]]
+"""The criteria of each column, under its own name."""
 
 
 def checked_table(table: pd.DataFrame) -> pd.DataFrame:
@@ -49,8 +54,9 @@ class Catalogue:
         self._encoded: dict[Any, Column] = {}
         self._scales: dict[tuple[Any, bool], Scale] = {}
         self._tags: dict[tuple[Any, str | None], Tags] = {}
-        # The column, criterion and rule that each spelling of a name had in its latest query.
-        self._latest: dict[Any, tuple[Any, Any, Rule]] = {}
+        self._ties: tuple[list[Any], TieOrder] | None = None
+        # What each spelling of a name had in its latest query, and its column, criteria and rules.
+        self._latest: dict[Any, tuple[Any, Any, list[Criterion], list[Rule]]] = {}
 
     def grown_to(self, table: pd.DataFrame) -> "Catalogue":
         """The catalogue of a table that begins with this one's. Text is not encoded again."""
@@ -93,29 +99,63 @@ class Catalogue:
             self._encoded[name] = as_quantities(series) or Categories(series)
         return self._encoded[name]
 
-    def rules(self, query: Any) -> dict[Any, Rule]:
-        """Each column's rule. A criterion that its column had last time is not compiled again."""
-        rules = {}
-        for spelling, criterion in entries_of(query, "query"):
-            latest = self._latest.get(spelling)
-            if latest is None or latest[1] is not criterion:
-                name = self.name_of(spelling, "query")
-                latest = name, criterion, self._rule(name, as_criterion(criterion, name))
-                self._latest[spelling] = latest
-            name, _, rule = latest
-            if name in rules:
-                raise ValueError(f"query names column {name!r} twice")
-            rules[name] = rule
-        if not rules:
-            raise ValueError("query is empty; give at least one column a criterion")
-        return rules
+    def tags(self, name: Any, sep: str | None) -> Tags:
+        if (name, sep) not in self._tags:
+            self._tags[name, sep] = Tags(self.table[name], sep)
+        return self._tags[name, sep]
 
-    def _rule(self, name: Any, criterion: Criterion) -> Rule:
+    def tie_order(self, then_by: Any) -> TieOrder | None:
+        """The cases in order of one column or of a list of them. The latest order is kept."""
+        given = then_by if isinstance(then_by, list) else [then_by]
+        if not (names := [self.name_of(name, "then_by") for name in given]):
+            return None
+        if (latest := self._ties) is None or latest[0] != names:
+            keys = [key for n in names for key in sort_keys(self.column(n), self.orders.get(n))]
+            latest = self._ties = names, TieOrder(np.lexsort(keys[::-1]).astype(np.int32))
+        return latest[1]
+
+    def compiled(self, given: Any) -> tuple[Query, list[Rule]]:
+        """A query and its rules. What a column had last time is not compiled again."""
+        query, rules = {}, []
+        for spelling, entry in entries_of(given, "query"):
+            latest = self._latest.get(spelling)
+            if latest is None or latest[0] is not entry or isinstance(entry, list):
+                name = self.name_of(spelling, "query")
+                criteria = as_criteria(entry, name)
+                latest = entry, name, criteria, [self.rule(name, each) for each in criteria]
+                self._latest[spelling] = latest
+            _, name, criteria, own = latest
+            if name in query:
+                raise ValueError(f"query names column {name!r} twice")
+            query[name] = criteria
+            rules += own
+        if not query:
+            raise ValueError("query is empty; give at least one column a criterion")
+        return query, rules
+
+    def unmatched(self, name: Any, criterion: Criterion) -> Iterator[str]:
+        """A note on each text that the criterion asks for, and no case has."""
+        is_tags = criterion.name == "has"
+        column = self.tags(name, criterion.sep).members if is_tags else self.column(name)
+        if not isinstance(column, Categories):
+            return
+        if criterion.name == "contains":
+            if not column.containing(text := criterion.values[0]):
+                words = {word for value in column.values for word in str(value).split()}
+                yield f"No case's {name!r} contains {text!r}{spelling_hint(text, sorted(words))}"
+        elif criterion.name in ("equal", "one_of", "has", "similar"):
+            # A table of similarities may well name more than the cases have.
+            for text in criterion.values[: 1 if criterion.name == "similar" else None]:
+                if isinstance(text, str) and not column.matching(text):
+                    hint = spelling_hint(text, column.values)
+                    yield f"No case has {plain(text)!r} in {name!r}{hint}"
+
+    def rule(self, name: Any, criterion: Criterion) -> Rule:
         if criterion.name == "has":
-            if (name, criterion.sep) not in self._tags:
-                self._tags[name, criterion.sep] = Tags(self.table[name], criterion.sep)
-            return tags_rule(criterion, self._tags[name, criterion.sep])
+            return tags_rule(criterion, self.tags(name, criterion.sep))
         column = self.column(name)
+        if criterion.name == "contains":
+            return text_rule(criterion, column)
         if criterion.scores is not None:
             return listed_rule(criterion, column)
         order = criterion.order

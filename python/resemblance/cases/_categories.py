@@ -8,7 +8,7 @@ from typing import Any, NoReturn
 import numpy as np
 import pandas as pd
 
-from .._inputs import Array, is_blank, number_in, plain
+from .._inputs import Array, folded, is_blank, number_in, plain
 from .._inputs.values import (
     DATE,
     DURATION,
@@ -131,6 +131,15 @@ class Categories:
             if found == {0} and not self._has_any(kind) and (misfit := self.misfit(kind)):
                 self._refuse_misfit(misfit, kind)
         return found - {0}
+
+    def containing(self, text: str) -> list[int]:
+        """The codes of the values that have `text` in them."""
+        part = folded(text)
+        return [
+            code
+            for key, code in self.codes.items()
+            if part in (key if isinstance(key, str) else folded(str(self.values[code - 1])))
+        ]
 
     def _has_any(self, kind: str) -> bool:
         return not all(map(math.isnan, self.numbers(kind)))

@@ -1,14 +1,13 @@
 """What a query can ask of a column."""
 
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
-from .._inputs import as_frame, from_arrow, is_blank, plain, read_array, real_number, row_labels
+from .._inputs import from_arrow, is_blank, plain, real_number, true_or_false
 from .._inputs.values import DURATION, NUMBER, as_number, as_real, key_of, kind_of
 from .._storage import stored
 
@@ -16,7 +15,11 @@ from .._storage import stored
 @stored("cases.Criterion")
 @dataclass(frozen=True, slots=True, repr=False)
 class Criterion:
-    """A wish about one column, made by `at_least`, `equal` and the like."""
+    """A wish about one column, made by `at_least`, `equal` and the like.
+
+    `~criterion` scores 1 less its score, and if it is hard, keeps the cases that it would remove;
+    `~has` keeps those with none of the tags. A blank fails either way.
+    """
 
     name: str
     values: tuple[Any, ...]
@@ -26,18 +29,20 @@ class Criterion:
     # For the criteria that list values: the score of each.
     scores: tuple[float, ...] | None = None
     sep: str | None = None
+    negated: bool = False
+
+    def __invert__(self) -> "Criterion":
+        return replace(self, negated=not self.negated)
 
     def __repr__(self) -> str:
         shown = [repr(plain(value)) for value in self.values]
         if self.name == "one_of":
             shown = [f"[{', '.join(shown)}]"]
-        elif self.name == "similar":
-            shown[1:] = [
-                repr({self.values[0]: dict(zip(self.values, self.scores or (), strict=True))})
-            ]
+        elif self.name in ("similar", "related"):
+            shown[1:] = ["..."]
         options = {"scale": self.scale, "order": self.order, "sep": self.sep, "hard": self.hard}
         shown += [f"{option}={value!r}" for option, value in options.items() if value]
-        return f"{self.name}({', '.join(shown)})"
+        return f"{'~' * self.negated}{self.name}({', '.join(shown)})"
 
 
 def at_least(value: Any, *, scale: Any = None, order: Any = None, hard: bool = False) -> Criterion:
@@ -90,7 +95,7 @@ def equal(value: Any, *, hard: bool = False) -> Criterion:
 
 def one_of(values: Iterable[Any], *, hard: bool = False) -> Criterion:
     """Score 1 for any of `values` and 0 otherwise, matching as `equal` does."""
-    return _listed("one_of", [(value, 1.0) for value in _several(values, "values")], hard)
+    return scoring("one_of", [(value, 1.0) for value in _several(values, "values")], hard)
 
 
 def has(*tags: Any, sep: str | None = None, hard: bool = False) -> Criterion:
@@ -129,105 +134,51 @@ def has(*tags: Any, sep: str | None = None, hard: bool = False) -> Criterion:
             raise ValueError(
                 f"the tag {tag!r} contains sep; write has(*{tag.split(sep)}, sep={sep!r})"
             )
-    distinct = {key_of(_single(tag, "has")): tag for tag in tags}
-    return Criterion("has", tuple(distinct.values()), _flag(hard), sep=sep)
+    distinct = {key_of(one_value(tag, "has")): tag for tag in tags}
+    return Criterion("has", tuple(distinct.values()), true_or_false(hard, "hard"), sep=sep)
 
 
-def similar(value: Any, table: Any, *, hard: bool = False) -> Criterion:
-    """Score each category by its similarity to `value`.
+def contains(text: str, *, hard: bool = False) -> Criterion:
+    """Score 1 for a cell that has `text` anywhere in it, whatever the case and outer spaces.
 
     Parameters
     ----------
-    value : category
-    table : table or dict
-        Similarities from 0 to 1: ``table.loc[wanted, offered]``, ``table[wanted][offered]`` or
-        ``table[wanted, offered]``. An empty cell takes its mirror's value. Failing that, a
-        category scores 1 against itself and 0 against any other. A polars or Arrow table
-        names its rows in a column of text.
+    text : str
+        Taken as it is written, not as a pattern.
     hard : bool
-        Remove the cases that score 0.
+        Remove the other cases.
+
+    Returns
+    -------
+    Criterion
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> from resemblance import cases
+    >>> base = cases.CaseBase(pd.DataFrame({"memory": ["1TB HDD", "256GB SSD"]}))
+    >>> base.retrieve({"memory": cases.contains("ssd")}).scores.to_dict()
+    {1: 1.0, 0: 0.0}
     """
-    wanted = key_of(_single(value, "similar"))
-    given: dict[tuple[Any, Any], tuple[Any, float]] = {}
-    mirrored = {}
-    cells = list(_cells(table))
-    for row, column, cell in cells:
-        if is_blank(cell):
-            continue
-        place = f"table[{plain(row)!r}, {plain(column)!r}]"
-        # A narrow float that is out of range stays narrow, since its type says what is noise.
-        is_outside = isinstance(cell, np.floating) and not 0 <= cell <= 1
-        score = real_number(cell if is_outside else as_real(cell), place, least=0, most=1)
-        if given.setdefault((key_of(row), key_of(column)), (column, score))[1] != score:
-            raise ValueError(f"{place} is given twice with different values; keep one")
-        if key_of(column) == wanted:
-            mirrored[key_of(row)] = row, score
-    if not any(wanted in (key_of(row), key_of(column)) for row, column, _ in cells):
-        raise KeyError(f"the table of similarities does not name {plain(value)!r}")
-    if given.get((wanted, wanted), (value, 1))[1] == 0 and any(s for _, s in given.values()):
-        raise ValueError(
-            f"the table gives {plain(value)!r} a similarity of 0 to itself, so it looks like "
-            "distances; pass similarities, such as 1 - table"
-        )
-    direct = {column: pair for (row, column), pair in given.items() if row == wanted}
-    return _listed("similar", ({wanted: (value, 1.0)} | mirrored | direct).values(), hard)
+    if not isinstance(text := one_value(text, "contains"), str):
+        raise TypeError(f"contains takes text, not {plain(text)!r}; for other values, use equal")
+    return Criterion("contains", (text,), true_or_false(hard, "hard"))
 
 
-def as_criterion(given: Any, column: Any) -> Criterion:
+def as_criteria(given: Any, column: Any) -> list[Criterion]:
     """A query's entry for that column. Plain text stands for `equal`."""
-    if isinstance(given, Criterion):
-        return given
     if isinstance(given, str):
-        return equal(given)
+        return [equal(given)]
+    several = [*given] if isinstance(given, list | tuple) else [given]
+    if several and all(isinstance(criterion, Criterion) for criterion in several):
+        return several
     raise TypeError(
         f"query[{column!r}] is {plain(given)!r}, but must be a criterion such as equal(...), "
-        "at_most(...) or near(..., scale=...)"
+        "one_of([...]) or at_most(...), or a list of criteria"
     )
 
 
-def _cells(table: Any) -> Iterable[tuple[Any, Any, Any]]:
-    if (frame := as_frame(table, "table")) is not None:
-        if row_labels(table, frame) is None:
-            frame = _labelled_by_text(frame)
-        cells, (rows, columns) = read_array(frame, "table", text=True)
-        if len(rows) > 2 and [*map(key_of, rows)] == [*map(key_of, columns)]:
-            above = np.triu_indices(len(rows), 1)
-            halves = cells[above], cells.T[above]
-            if any((a == 0).all() and (b > 0).any() for a, b in (halves, halves[::-1])):
-                raise ValueError(
-                    "one triangle of the table is all zeros; leave it empty to mirror the other, "
-                    "or pass table.to_dict('index') if the zeros are meant"
-                )
-        for row, scores in zip(rows.array, cells, strict=True):
-            yield from ((row, *pair) for pair in zip(columns.array, scores, strict=True))
-        return
-    if not isinstance(table, Mapping):
-        raise TypeError(f"table must be a DataFrame or a dict, not {type(table).__name__}")
-    for key, entry in table.items():
-        if isinstance(entry, Mapping):
-            yield from ((key, *pair) for pair in entry.items())
-        elif isinstance(key, tuple) and len(key) == 2:
-            yield key[0], key[1], entry
-        else:
-            raise TypeError(
-                f"table[{key!r}] is {entry!r}; write {{wanted: {{offered: score}}}} or "
-                "{(wanted, offered): score}"
-            )
-
-
-def _labelled_by_text(frame: pd.DataFrame) -> pd.DataFrame:
-    """A polars or Arrow table, indexed by its one column that does not hold numbers."""
-    names = (
-        [name for name, column in frame.items() if isinstance(column.iloc[0], str)]
-        if len(frame)
-        else []
-    )
-    if len(names) != 1:
-        raise ValueError("table has no labels for its rows; give it one column of text with them")
-    return frame.set_index(names[0])
-
-
-def _single(value: Any, name: str) -> Any:
+def one_value(value: Any, name: str) -> Any:
     value = from_arrow(value)
     if pd.api.types.is_list_like(value):
         raise TypeError(f"{name} takes one value, not {value!r}; for several, use one_of or has")
@@ -242,16 +193,12 @@ def _several(values: Any, name: str) -> tuple[Any, ...]:
     return tuple(map(from_arrow, values))
 
 
-def _flag(hard: Any) -> bool:
-    if not isinstance(hard, bool | np.bool_):
-        raise TypeError(f"hard must be True or False, not {hard!r}")
-    return bool(hard)
-
-
-def _listed(name: str, scored: Iterable[tuple[Any, float]], hard: Any) -> Criterion:
+def scoring(name: str, scored: Iterable[tuple[Any, float]], hard: Any) -> Criterion:
     pairs = list(scored)
-    values = tuple(_single(value, name) for value, _ in pairs)
-    return Criterion(name, values, _flag(hard), scores=tuple(score for _, score in pairs))
+    values = tuple(one_value(value, name) for value, _ in pairs)
+    return Criterion(
+        name, values, true_or_false(hard, "hard"), scores=tuple(score for _, score in pairs)
+    )
 
 
 def _made(*arguments: Any) -> Criterion:
@@ -266,8 +213,8 @@ def _made(*arguments: Any) -> Criterion:
 
 def _checked(name: str, hard: Any, scale: Any, order: Any, *values: Any) -> Criterion:
     if name == "equal":
-        return _listed(name, [(values[0], 1.0)], hard)
-    values = tuple(_single(value, name) for value in values)
+        return scoring(name, [(values[0], 1.0)], hard)
+    values = tuple(one_value(value, name) for value in values)
     if kind_of(scale) == NUMBER:
         real_number(as_real(scale), "scale", above=0)
     elif scale is not None and not as_number(scale, DURATION) > 0:
@@ -278,7 +225,7 @@ def _checked(name: str, hard: Any, scale: Any, order: Any, *values: Any) -> Crit
         order = _several(order, "order")
         if len(set(map(key_of, order))) < len(order):
             raise ValueError(f"order is {list(order)}, which names a level twice")
-    return Criterion(name, values, _flag(hard), scale, order)
+    return Criterion(name, values, true_or_false(hard, "hard"), scale, order)
 
 
 _remembered = lru_cache(maxsize=256, typed=True)(_checked)

@@ -6,45 +6,66 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from .._caching import cached_property
+from .._core.cases import count_kept
 from .._inputs import Array
+from .._jobs import ONE_THREAD
 from .._storage import refuse_old_pickle, stored
-from ._catalogue import Catalogue
+from ._catalogue import Catalogue, Query
 
 
 @stored("cases.Retrieval")
 class Retrieval:
-    """The best cases for one query, best first. `len` tells how many there are."""
+    """The best cases for one query, best first. `len` tells how many there are.
 
-    # Each table is made when it is first asked for.
-    _scores = _cases = _local = None
+    Printed, it also tells which values of the query no case has, and if it is empty, what to relax.
+    """
 
-    def __init__(self, catalogue: Catalogue, names: list[Any], found: Any, *old: Any) -> None:
+    def __init__(self, catalogue: Catalogue, query: Query, found: Any, *old: Any) -> None:
         if old:
             refuse_old_pickle()
-        self._catalogue, self._names, self._found = catalogue, names, found
+        self._catalogue, self._query, self._found = catalogue, query, found
 
-    @property
+    @cached_property
     def scores(self) -> pd.Series:
         """Each case's weighted mean of its local scores, by the table's index."""
-        if self._scores is None:
-            labels = self._catalogue.labels(self._found.rows)
-            self._scores = pd.Series(self._found.scores, labels, name="score", copy=False)
-        return self._scores
+        labels = self._catalogue.labels(self._found.rows)
+        return pd.Series(self._found.scores, labels, name="score", copy=False)
 
-    @property
+    @cached_property
     def cases(self) -> pd.DataFrame:
         """Their rows of the table."""
-        if self._cases is None:
-            self._cases = self._catalogue.table.take(self._found.rows)
-        return self._cases
+        return self._catalogue.table.take(self._found.rows)
 
-    @property
+    @cached_property
     def local(self) -> pd.DataFrame:
-        """A score from 0 to 1 per criterion; NaN where a missing value was skipped."""
-        if self._local is None:
-            local = self._found.locals.reshape(-1, len(self._names))
-            self._local = pd.DataFrame(local, self._catalogue.labels(self._found.rows), self._names)
-        return self._local
+        """A score from 0 to 1 per criterion; NaN where a missing value was skipped.
+
+        Where a column has several criteria, each is named as in "price: at_most(12000)".
+        """
+        local = self._found.locals.reshape(-1, len(self._names))
+        return pd.DataFrame(local, self._catalogue.labels(self._found.rows), self._names)
+
+    @cached_property
+    def relax(self) -> pd.Series:
+        """For each column with a hard criterion, how many cases pass without that column's."""
+        catalogue = self._catalogue
+        hard = [(name, catalogue.rule(name, c)) for name, c in self._criteria() if c.hard]
+        names = list(dict.fromkeys(name for name, _ in hard))
+        others = ([rule for own, rule in hard if own != name] for name in names)
+        counts = [count_kept(rules, catalogue.size, ONE_THREAD) for rules in others]
+        return pd.Series(counts, names, np.int64, "cases")
+
+    def _criteria(self) -> list[tuple[Any, Any]]:
+        return [(name, each) for name, criteria in self._query.items() for each in criteria]
+
+    @cached_property
+    def _names(self) -> list[Any]:
+        return [n if len(self._query[n]) == 1 else f"{n}: {c}" for n, c in self._criteria()]
+
+    @cached_property
+    def _notes(self) -> list[str]:
+        return [note for pair in self._criteria() for note in self._catalogue.unmatched(*pair)]
 
     def __len__(self) -> int:
         return len(self._found.rows)
@@ -57,16 +78,37 @@ class Retrieval:
             "names": self._names,
             "scores": found.scores,
             "local": found.locals.reshape(-1, len(self._names)),
+            "relax": self.relax,
+            "notes": self._notes,
         }
 
     @classmethod
     def _from_state(
-        cls, *, cases: pd.DataFrame, names: list[Any], scores: Array, local: Array
+        cls,
+        *,
+        cases: pd.DataFrame,
+        names: list[Any],
+        scores: Array,
+        local: Array,
+        relax: pd.Series | None = None,
+        notes: list[str] | None = None,
     ) -> "Retrieval":
         found = SimpleNamespace(rows=np.arange(len(cases)), scores=scores, locals=local)
-        return cls(Catalogue(cases), names, found)
+        best = cls(Catalogue(cases), {}, found)
+        vars(best).update(_names=names, _notes=notes or [])
+        if relax is not None:
+            vars(best).update(relax=relax)
+        return best
 
     def __repr__(self) -> str:
-        if not len(self):
-            return "Retrieval of no cases"
-        return f"Retrieval, with local scores\n{pd.concat([self.scores, self.local], axis=1)}"
+        if len(self):
+            table = pd.concat([self.scores, self.local], axis=1)
+            return "\n".join([f"Retrieval, with local scores\n{table}", *self._notes])
+        counts = self.relax.sort_values(ascending=False, kind="stable")
+        advice = [
+            f"Without the hard criteria on {name!r}, {count:,} would pass"
+            for name, count in counts[counts > 0].items()
+        ]
+        if len(counts) > 1 and not advice:
+            advice = ["Relax the hard criteria on more than one column"]
+        return "\n".join(["Retrieval of no cases", *advice, *self._notes])

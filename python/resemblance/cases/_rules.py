@@ -29,28 +29,41 @@ def listed_rule(criterion: Criterion, column: Column) -> Rule:
     """The rule of a criterion that lists values with their scores."""
     if isinstance(column, Quantities) and criterion.scores == (1,):
         places = column.locate(criterion.values[0])
-        return _rule(Fall.step, *_exact_range(column, places[0], places[-1]), criterion.hard)
+        return _rule(Fall.step, *_exact_range(column, places[0], places[-1]), criterion)
     categories = Categories.of(column)
     scores = {
         code: score
         for value, score in zip(criterion.values, criterion.scores or (), strict=True)
         for code in categories.matching(value)
     }
+    return _coded_rule(criterion, categories, scores)
+
+
+def text_rule(criterion: Criterion, column: Column) -> Rule:
+    """The rule of `contains`."""
+    if isinstance(column, Quantities):
+        raise _refusal(criterion, column, f"it holds {column.kind}s; convert it with .astype(str)")
+    return _coded_rule(criterion, column, dict.fromkeys(column.containing(criterion.values[0]), 1))
+
+
+def _coded_rule(criterion: Criterion, categories: Categories, scores: dict[int, float]) -> Rule:
     if list(scores.values()) == [1]:
         (code,) = scores
-        return _rule(Fall.step, categories.cells, categories.offset, code, code, criterion.hard)
+        return _rule(Fall.step, categories.cells, categories.offset, code, code, criterion)
     lookup = np.zeros(len(categories.values) + 1)
     lookup[0] = math.nan
     lookup[list(scores)] = list(scores.values())
     # The ratio to 1 is the looked-up score itself, and any score above 0 is kept.
     kept = sys.float_info.min, 1
-    return _rule(Fall.ratio, categories.cells, 0, 1, 1, criterion.hard, lookup=lookup, kept=kept)
+    return _rule(Fall.ratio, categories.cells, 0, 1, 1, criterion, lookup=lookup, kept=kept)
 
 
 def tags_rule(criterion: Criterion, column: Tags) -> Rule:
     """The rule of `has`."""
     wanted, held = len(criterion.values), column.counts(criterion.values)
-    return _rule(Fall.ratio, column.cells, 0, wanted, wanted, criterion.hard, lookup=held)
+    # Negated, it keeps the cases that hold none of the tags.
+    kept = 1 if criterion.negated else wanted, wanted
+    return _rule(Fall.ratio, column.cells, 0, wanted, wanted, criterion, held, kept)
 
 
 def axis_rule(criterion: Criterion, column: Column) -> Rule:
@@ -66,27 +79,33 @@ def axis_rule(criterion: Criterion, column: Column) -> Rule:
             raise _refusal(criterion, column, f"the scale for {column.kind}s must be {need}")
         return _scaled_rule(criterion, column, low, high, column.place(scale))
     if criterion.hard:
-        return _rule(Fall.step, *_exact_range(column, low, high), hard=True)
+        return _rule(Fall.step, *_exact_range(column, low, high), criterion)
     if column.kind == DATE:
         why = "dates have no true zero; add a scale, such as scale='365 days'"
         raise _refusal(criterion, column, why)
     if (lowest := min(low, column.least) if low > -math.inf else high) < 0:
         why = f"a ratio cannot score the negative value {column.shown(lowest)}; add a scale="
         raise _refusal(criterion, column, why)
-    return _rule(Fall.ratio, column.cells, column.offset, low, high, hard=False)
+    return _rule(Fall.ratio, column.cells, column.offset, low, high, criterion)
 
 
-def ordered_rule(criterion: Criterion, column: Column, order: tuple[Any, ...]) -> Rule:
-    """The rule of a criterion that measures levels, given from lowest to highest."""
-    categories = Categories.of(column)
+def ranks_in(order: tuple[Any, ...], categories: Categories) -> Array:
+    """For each code, the position of its value among the levels, or NaN for a blank."""
     ranks = np.full(len(categories.values) + 1, math.nan)
     for rank, level in enumerate(order):
         ranks[list(categories.matching(level))] = rank
     if (unranked := np.isnan(ranks[1:])).any():
         raise ValueError(
-            f"column {column.name!r} holds {categories.shown(int(unranked.argmax()))!r}, "
+            f"column {categories.name!r} holds {categories.shown(int(unranked.argmax()))!r}, "
             f"which is not in the order {list(order)}; give an order= with every level"
         )
+    return ranks
+
+
+def ordered_rule(criterion: Criterion, column: Column, order: tuple[Any, ...]) -> Rule:
+    """The rule of a criterion that measures levels, given from lowest to highest."""
+    categories = Categories.of(column)
+    ranks = ranks_in(order, categories)
     keys = [key_of(level) for level in order]
     if any(key_of(value) not in keys for value in criterion.values):
         raise _refusal(criterion, column, f"its levels are {list(order)}")
@@ -96,7 +115,7 @@ def ordered_rule(criterion: Criterion, column: Column, order: tuple[Any, ...]) -
     if math.isnan(scale):
         raise _refusal(criterion, column, "the scale for levels must be a number")
     kept = (low - scale, high + scale) if criterion.name == "near" else None
-    return _rule(Fall.linear, categories.cells, 0, low, high, criterion.hard, ranks, kept, scale)
+    return _rule(Fall.linear, categories.cells, 0, low, high, criterion, ranks, kept, scale)
 
 
 def _ends(criterion: Criterion, column: Column, first: float, last: float) -> tuple[float, float]:
@@ -128,7 +147,7 @@ def _scaled_rule(
         precision = np.float64 if column.is_whole else column.precision
         noise = min(float(np.finfo(precision).eps) * (size + scale), scale / 1024)
     kept = (low - scale - noise, high + scale + noise) if criterion.name == "near" else None
-    return _rule(Fall.linear, cells, offset, low, high, criterion.hard, None, kept, scale, noise)
+    return _rule(Fall.linear, cells, offset, low, high, criterion, None, kept, scale, noise)
 
 
 def _rule(
@@ -137,7 +156,7 @@ def _rule(
     offset: float,
     low: float,
     high: float,
-    hard: bool,
+    criterion: Criterion,
     lookup: Array | None = None,
     kept: tuple[float, float] | None = None,
     scale: float = 1,
@@ -145,7 +164,10 @@ def _rule(
 ) -> Rule:
     """A hard rule keeps the range that scores 1, unless `kept` is another."""
     least_kept, most_kept = kept or (low, high)
-    return Rule(cells, offset, lookup, fall, low, high, hard, least_kept, most_kept, scale, noise)
+    hard, negated = criterion.hard, criterion.negated
+    return Rule(
+        cells, offset, lookup, fall, low, high, hard, least_kept, most_kept, scale, noise, negated
+    )
 
 
 def _refusal(criterion: Criterion, column: Column, why: str) -> ValueError:

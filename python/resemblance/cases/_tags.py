@@ -36,14 +36,14 @@ class Tags:
         starts = range(0, len(groups) + 1, _CELLS_BETWEEN_INTERRUPTS)
         members = pd.concat(groups.iloc[at : at + starts.step].explode() for at in starts)
         try:
-            self._members = Categories(members.rename(self.name))
+            self.members = Categories(members.rename(self.name))
         except SeveralValuesError:
             raise TypeError(
                 f"column {self.name!r} holds lists within lists; flatten them"
             ) from None
-        codes = self._members.cells
+        codes = self.members.cells
         self._holders = members.index.to_numpy()[np.argsort(codes, kind="stable")]
-        self._ends = np.bincount(self._members.row_codes(), minlength=1).cumsum()
+        self._ends = np.bincount(self.members.row_codes(), minlength=1).cumsum()
 
     def _split(self, groups: pd.Series, sep: str | None) -> pd.Series:
         """`groups`, with each text as the list of its tags."""
@@ -78,7 +78,7 @@ class Tags:
                     f"column {self.name!r} holds {text!r:.80}, which may be one tag or several; "
                     f"pass sep={sep!r} to split it, or use equal for whole cells"
                 )
-            codes = self._members.matching(tag)
+            codes = self.members.matching(tag)
             if holders := [self._holders[self._ends[c - 1] : self._ends[c]] for c in codes]:
                 # A cell that repeats a tag is still raised only once.
                 counts[np.concatenate(holders) + 1] += 1

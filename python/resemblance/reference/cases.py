@@ -10,7 +10,19 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-__all__ = ["at_least", "at_most", "between", "equal", "gower", "has", "near", "retrieve", "similar"]
+__all__ = [
+    "at_least",
+    "at_most",
+    "between",
+    "contains",
+    "equal",
+    "gower",
+    "has",
+    "near",
+    "related",
+    "retrieve",
+    "similar",
+]
 
 Array = NDArray[Any]
 
@@ -63,6 +75,23 @@ def has(v: Sequence[Any], *tags: str) -> Array:
     return np.array([np.nan if own is None else len(own & wanted) / len(wanted) for own in held])
 
 
+def contains(v: Array, text: str) -> Array:
+    """1 for the cells that have the text in them, whatever its case and outer spaces."""
+    part = text.strip().casefold()
+    return np.array([np.nan if cell is None else part in cell.casefold() for cell in v], float)
+
+
+def related(v: Array, value: Any, parents: Mapping[Any, Any]) -> Array:
+    """Wu and Palmer's score, in a tree given by each node's parent. The root is None."""
+
+    def ancestors(node: Any) -> set[Any]:
+        return set() if node is None else {node} | ancestors(parents[node])
+
+    own = ancestors(value)
+    paths = {node: ancestors(node) for node in parents}
+    return similar(v, {node: 2 * len(own & p) / (len(own) + len(p)) for node, p in paths.items()})
+
+
 def gower(v: Array, value: Any) -> Array:
     """`near` over the range of a numeric column, and `equal` otherwise."""
     spread = 0 if v.dtype == object else np.nanmax(v) - np.nanmin(v)
@@ -76,6 +105,7 @@ def retrieve(
     kept: Array | None = None,
     k: int = 5,
     missing: str = "zero",
+    then_by: Array | None = None,
 ) -> tuple[Array, Array]:
     """The positions and scores of the best k of the `kept` cases, with ties to 12 decimals."""
     weighted = list(zip([1] * len(local) if weights is None else weights, local, strict=True))
@@ -86,5 +116,5 @@ def retrieve(
     if 0 < k < len(rows):
         contenders = keys <= np.partition(keys, k - 1)[k - 1]
         rows, keys = rows[contenders], keys[contenders]
-    best = rows[np.argsort(keys, kind="stable")[:k]]
+    best = rows[np.lexsort([keys] if then_by is None else [then_by[rows], keys])[:k]]
     return best, scores[best]
