@@ -37,6 +37,14 @@ class Panels {
     });
   }
 
+  // Writes one feature of `count` rows, of which the first starts a panel.
+  void set_feature(Index feature, Index first, const T* values, Index count) {
+    for (Index row = first; row < first + count; row += width_) {
+      const Index width = std::min(width_, count_ - row);
+      std::copy_n(values + (row - first), width, &values_[row * depth_ + feature * width]);
+    }
+  }
+
   const T* from(Index row) const { return values_.data() + row * depth_; }
 
  private:

@@ -11,6 +11,7 @@
 #include "base/sink.hpp"
 #include "engine/bit_columns.hpp"
 #include "engine/bounds.hpp"
+#include "engine/boxes.hpp"
 #include "engine/plan.hpp"
 #include "engine/postings.hpp"
 #include "engine/rowwise.hpp"
@@ -19,8 +20,7 @@ namespace rs {
 
 constexpr Index kAnyNumber = INT32_MAX;
 
-// The plan and the operands are borrowed. Nothing changes after construction, so any number of
-// searches may run at once.
+// The plan and the operands are borrowed. Any number of searches may run at once.
 template <class T>
 struct Base {
   // For very few queries, dense rows are read in place, since packing would take longer.
@@ -52,6 +52,9 @@ struct Base {
   const Lazy<BitsBySize<T>> bits_by_size;
   // Bit rows are read in place until that has cost about as much as packing them.
   mutable std::atomic<Index> queries_seen{0};
+
+  Lazy<Boxes<T>> boxes;
+  mutable BoxRecord box_record;
 };
 
 template <class T>
@@ -64,6 +67,12 @@ struct Search {
   Runner& runner;
   Sink<T>* reverse;
   bool packs_bits;
+
+  // Whether the sink has, or may come to have, a bar. Of a triangle, only thresholds do.
+  bool can_skip() const {
+    return !reverse && !sink.destination().data &&
+           (extent != Extent::upper_triangle || sink.bar(0) > -Interval<T>::kInfinity);
+  }
 };
 
 // Sends the score of each query with each base row to the sink, unless the sink cannot use it.
@@ -77,6 +86,9 @@ template <class T>
 void search_tiles(const Search<T>&);
 template <class T>
 void search_postings(const Search<T>&);
+// Hands over to `otherwise` where boxes do not apply, or turn out not to pay.
+template <class T>
+void search_boxes(const Search<T>&, void (*otherwise)(const Search<T>&));
 // Returns false, having done nothing, where filtering would not pay.
 template <class T>
 bool search_by_counts(const Search<T>&);

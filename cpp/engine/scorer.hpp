@@ -47,13 +47,26 @@ void for_each_patch(const Search<T>& job, Grid grid, const Make& make) {
   });
 }
 
+// Folds queries [row, row + height) with `count` packed rows from `first` on, given their totals.
+template <class T>
+void fold_packed(const Search<T>& job, const FoldCall& call, Index row, Index height,
+                 const Panels<T>& panels, const Columns<T>& totals, Index first, Index count,
+                 T* const* out, Index out_stride) {
+  const auto& kernels = fold_kernels().of<T>();
+  const auto x = job.queries.dense(call.left)->band(row, height);
+  if (call.squares < 0)
+    return kernels.tile(call.spec, x, panels.from(first), count, out, out_stride);
+  kernels.vector_parts(x, job.totals[call.squares] + row, panels.from(first),
+                       totals[call.squares] + first, count, out, out_stride);
+}
+
 // Runs a program for one query against a run of base rows, whose folds the caller has given.
 template <class T>
 class Scorer {
  public:
-  Scorer(const Search<T>& job, const Program& program)
+  Scorer(const Search<T>& job, const Program& program, Index longest_run = kRun)
       : job_(job),
-        longest_run_(std::min(kRun, job.base.rows)),
+        longest_run_(std::min(longest_run, job.base.rows)),
         formula_(program, longest_run_),
         x_totals_(job.base.plan.fold_outputs()),
         totals_(job.base.plan.total_outputs()),
@@ -80,10 +93,16 @@ class Scorer {
   void send(Index row, Index first, Index count) { send(row, first, count, spare()); }
 
   void send_listed(Index row, const std::int32_t* columns, Index count) {
-    for (int t = 0; t < totals_; ++t) {
+    send_listed(row, columns, count, [&](int t) {
       for (Index i = 0; i < count; ++i) scratch_[t][i] = job_.base.totals[t][columns[i]];
-      vary_total(t, scratch_[t]);
-    }
+      return scratch_[t];
+    });
+  }
+
+  // totals_of(t) gives that total of each listed row.
+  template <class Totals>
+  void send_listed(Index row, const std::int32_t* columns, Index count, Totals totals_of) {
+    for (int t = 0; t < totals_; ++t) vary_total(t, totals_of(t));
     mend(count, [&](Index i) { return std::pair<Index, Index>(row, columns[i]); });
     if (const Failure failure = run(row, count, spare()); failure.position >= 0) {
       throw OutOfRange{row, columns[failure.position], failure};

@@ -137,11 +137,9 @@ class TileWorker {
       if (const auto* panels = std::get_if<Panels<T>>(&packed); !panels) {
         const auto y = job_.base.operands.dense(call.right)->band(strip.first, count);
         folds_.totals(call.spec, {x.data, count, x.columns, 0}, y, out);
-      } else if (call.squares < 0) {
-        folds_.tile(call.spec, x, panels->from(strip.first), count, out, stride_);
       } else {
-        folds_.vector_parts(x, job_.totals[call.squares] + strip.row, panels->from(strip.first),
-                            job_.base.totals[call.squares] + strip.first, count, out, stride_);
+        fold_packed(job_, call, strip.row, strip.height, *panels, job_.base.totals, strip.first,
+                    count, out, stride_);
       }
     }
   }

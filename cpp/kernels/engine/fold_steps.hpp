@@ -47,11 +47,17 @@ struct SumFold {
   static constexpr bool additive = true;
   // The time of a step, in multiply-adds.
   static constexpr int cost = 1;
+  // Whether the term depends only on |x - y|, and never falls as that grows.
+  static constexpr bool grows_with_gap = false;
   RS_INLINE static int start() { return 0; }
   template <class V>
   RS_INLINE static V join(V a, V b) {
     return a + b;
   }
+};
+
+struct GapFold : SumFold {
+  static constexpr bool grows_with_gap = true;
 };
 
 // Σxy.
@@ -74,7 +80,7 @@ struct Minimum : SumFold {
 };
 
 // Σ|x - y|^power, with a struct for each usual power.
-struct AbsoluteGap : SumFold {
+struct AbsoluteGap : GapFold {
   static constexpr int rows = kRegisters == 32 ? 6 : 4;
   template <class V>
   RS_INLINE static void step(V* sums, V x, V y) {
@@ -82,7 +88,7 @@ struct AbsoluteGap : SumFold {
   }
 };
 
-struct SquaredGap : SumFold {
+struct SquaredGap : GapFold {
   template <class V>
   RS_INLINE static void step(V* sums, V x, V y) {
     const V gap = x - y;
@@ -90,7 +96,7 @@ struct SquaredGap : SumFold {
   }
 };
 
-struct CubedGap : SumFold {
+struct CubedGap : GapFold {
   static constexpr int rows = 4;
   template <class V>
   RS_INLINE static void step(V* sums, V x, V y) {
@@ -99,7 +105,7 @@ struct CubedGap : SumFold {
   }
 };
 
-struct PowerGap : SumFold {
+struct PowerGap : GapFold {
   static constexpr int rows = 1;
   double power;
   // Whole and half powers, the usual ones, need no logarithm. Otherwise this is 0.
@@ -123,7 +129,7 @@ struct PowerGap : SumFold {
 };
 
 // max|x - y|, for an infinite power.
-struct LargestGap : SumFold {
+struct LargestGap : GapFold {
   static constexpr int rows = 4;
   static constexpr bool additive = false;
   template <class V>
@@ -156,7 +162,7 @@ struct RelativeGap : SumFold {
 };
 
 // Σmin(|x - y|, 1).
-struct CappedGap : SumFold {
+struct CappedGap : GapFold {
   static constexpr int rows = 4, cost = 2;
   template <class V>
   RS_INLINE static void step(V* sums, V x, V y) {
@@ -165,7 +171,7 @@ struct CappedGap : SumFold {
 };
 
 // The number of features that differ.
-struct Unequal : SumFold {
+struct Unequal : GapFold {
   static constexpr int rows = 4;
   template <class V>
   RS_INLINE static void step(V* sums, V x, V y) {
