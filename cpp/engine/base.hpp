@@ -28,7 +28,7 @@ struct Base {
 
   // Whether one pass over tiles of floats gives the scores in both directions.
   bool reversible() const {
-    const auto is_dense = [&](const FoldCall& fold) { return operands.dense(fold.right); };
+    const auto is_dense = [&](const FoldCall& fold) { return operands.numbers(fold.right); };
     return (plan.symmetric || plan.mirror) && !operands.sparse() &&
            std::ranges::all_of(plan.folds, is_dense);
   }

@@ -10,6 +10,7 @@
 #include "kernels/engine/bits.hpp"
 #include "kernels/engine/folds.hpp"
 #include "kernels/engine/formula.hpp"
+#include "kernels/engine/narrow.hpp"
 
 namespace rs {
 
@@ -59,7 +60,7 @@ struct Plan {
 };
 
 template <class T>
-using Operand = std::variant<Matrix<const T>, BitRows, Csr<T>>;
+using Operand = std::variant<Matrix<const T>, BitRows, Csr<T>, NarrowRows>;
 
 // Operands are all sparse, or none is.
 template <class T>
@@ -69,6 +70,12 @@ struct Operands {
 
   bool sparse() const { return !list.empty() && std::holds_alternative<Csr<T>>(list[0]); }
   const Matrix<const T>* dense(int i) const { return std::get_if<Matrix<const T>>(&list[i]); }
+  const NarrowRows* narrow(int i) const { return std::get_if<NarrowRows>(&list[i]); }
+  // Dense rows of either kind.
+  bool numbers(int i) const { return dense(i) || narrow(i); }
+  Index columns(int i) const {
+    return std::visit([](const auto& operand) { return operand.columns; }, list[i]);
+  }
   const BitRows& bits(int i) const { return std::get<BitRows>(list[i]); }
   const Csr<T>& csr(int i) const { return std::get<Csr<T>>(list[i]); }
 };

@@ -4,6 +4,7 @@
 
 #include "engine/evaluator.hpp"
 #include "engine/moments.hpp"
+#include "engine/narrow.hpp"
 #include "kernels/engine/sparse.hpp"
 
 namespace rs {
@@ -16,7 +17,9 @@ template <class T>
 void fold_rows(const std::vector<FoldCall>& calls, const Operands<T>& a, const Operands<T>& b,
                Index first, Index count, Order order, const Columns<T>& out, int output,
                Index offset) {
-  for (const auto& [spec, left, right, squares, owner] : calls) {
+  Scratch<T> widened[2];
+  for (const FoldCall& call : calls) {
+    const auto& [spec, left, right, squares, owner] = call;
     T* to[kMostOutputs];
     for (int o = 0; o < spec.outputs(); ++o) to[o] = out[output++] + offset;
     if (a.sparse()) {
@@ -26,10 +29,14 @@ void fold_rows(const std::vector<FoldCall>& calls, const Operands<T>& a, const O
         merge(spec, row_of(a.csr(left), first + i), row_of(b.csr(right), first + i), sums);
         for (int o = 0; o < spec.outputs(); ++o) to[o][i] = sums[o];
       }
-    } else if (a.dense(left)) {
+    } else if (const auto fold = byte_fold(call, a, b)) {
+      narrow_kernels().of<T>().rowwise(*fold, a.narrow(left)->band(first, count),
+                                       b.narrow(right)->band(first, count), to[0]);
+    } else if (a.numbers(left)) {
       const auto& kernels = fold_kernels().of<T>();
       (order == Order::as_tiles ? kernels.totals : kernels.rowwise)(
-          spec, a.dense(left)->band(first, count), b.dense(right)->band(first, count), to);
+          spec, floats_of(a, left, first, count, widened[0]),
+          floats_of(b, right, first, count, widened[1]), to);
     } else {
       bit_kernels().of<T>().rowwise(a.bits(left).band(first, count),
                                     b.bits(right).band(first, count), to[0]);
@@ -44,9 +51,8 @@ double nanoseconds_per_row(const std::vector<FoldCall>& calls, const Operands<T>
     if (rows.sparse()) {
       cost += 5 + 2.0 * rows.csr(call.left).starts[rows.rows] / std::max<Index>(rows.rows, 1);
     } else {
-      const auto* dense = rows.dense(call.left);
-      cost += 0.03 * (dense ? dense->columns * sizeof(T) * (1 + call.spec.traits.cost / 8)
-                            : rows.bits(call.left).columns);
+      const Index each = rows.numbers(call.left) ? sizeof(T) * (1 + call.spec.traits.cost / 8) : 1;
+      cost += 0.03 * rows.columns(call.left) * each;
     }
   }
   return cost;

@@ -47,17 +47,16 @@ void for_each_patch(const Search<T>& job, Grid grid, const Make& make) {
   });
 }
 
-// Folds queries [row, row + height) with `count` packed rows from `first` on, given their totals.
+// Folds the queries `x` from `row` on with `count` packed rows, whose totals are those from
+// `first`.
 template <class T>
-void fold_packed(const Search<T>& job, const FoldCall& call, Index row, Index height,
-                 const Panels<T>& panels, const Columns<T>& totals, Index first, Index count,
-                 T* const* out, Index out_stride) {
+void fold_packed(const Search<T>& job, const FoldCall& call, Matrix<const T> x, Index row,
+                 const T* panels, const Columns<T>& totals, Index first, Index count, T* const* out,
+                 Index out_stride) {
   const auto& kernels = fold_kernels().of<T>();
-  const auto x = job.queries.dense(call.left)->band(row, height);
-  if (call.squares < 0)
-    return kernels.tile(call.spec, x, panels.from(first), count, out, out_stride);
-  kernels.vector_parts(x, job.totals[call.squares] + row, panels.from(first),
-                       totals[call.squares] + first, count, out, out_stride);
+  if (call.squares < 0) return kernels.tile(call.spec, x, panels, count, out, out_stride);
+  kernels.vector_parts(x, job.totals[call.squares] + row, panels, totals[call.squares] + first,
+                       count, out, out_stride);
 }
 
 // Runs a program for one query against a run of base rows, whose folds the caller has given.

@@ -177,8 +177,8 @@ class BoxWorker {
       for (const FoldCall& call : plan_.folds) {
         T* out[kMostOutputs];
         for (int o = 0; o < call.spec.outputs(); ++o) out[o] = sums_[output++] + count;
-        fold_packed(job_, call, row, 1, *boxes_.panels[call.right], boxes_.totals, first, size, out,
-                    0);
+        fold_packed(job_, call, job_.queries.dense(call.left)->band(row, 1), row,
+                    boxes_.panels[call.right]->from(first), boxes_.totals, first, size, out, 0);
       }
       for (int t = 0; t < totals_; ++t)
         std::copy_n(boxes_.totals[t] + first, size, sums_[outputs_ + t] + count);
@@ -245,7 +245,9 @@ template <class T>
 Index boxed_features(const Search<T>& job) {
   Index features = 0;
   for (const FoldCall& fold : job.base.plan.folds) {
-    if (!job.queries.dense(fold.left) || !suits_boxes(fold.spec)) return 0;
+    if (!job.queries.dense(fold.left) || !job.base.operands.dense(fold.right) ||
+        !suits_boxes(fold.spec))
+      return 0;
     if (job.queries.dense(fold.left)->columns == 0) return 0;
     features += job.queries.dense(fold.left)->columns;
   }

@@ -1,10 +1,14 @@
 // Dense and bit rows: fold a tile, score it while it is in cache, and hand it to the sink.
 #include <numeric>
 
+#include "engine/narrow.hpp"
 #include "engine/scorer.hpp"
 
 namespace rs {
 namespace {
+
+// For fewer queries, packing a tile of bytes takes longer than it saves.
+constexpr Index kFewestForByteTiles = 4;
 
 struct Tiling {
   Grid grid;
@@ -17,7 +21,7 @@ struct Tiling {
 // The mean number of features in a query of bit rows, which is what a pair costs.
 template <class T>
 double mean_size(const Search<T>& job) {
-  if (job.base.plan.totals.empty() || job.queries.dense(job.base.plan.totals[0].left)) return 0;
+  if (job.base.plan.totals.empty() || job.queries.numbers(job.base.plan.totals[0].left)) return 0;
   return std::accumulate(job.totals[0], job.totals[0] + job.queries.rows, 0.0) / job.queries.rows;
 }
 
@@ -25,15 +29,20 @@ template <class T>
 Tiling choose_tiling(const Search<T>& job) {
   const Plan& plan = job.base.plan;
   Index depth = 0;
-  bool bits = false;
+  bool bits = false, narrow = false;
   Index bytes_in_place = 0;
   for (const auto& fold : plan.folds) {
-    const auto* dense = job.queries.dense(fold.left);
+    const bool dense = job.queries.numbers(fold.left);
+    narrow |= job.base.operands.narrow(fold.right) != nullptr;
     bits |= !dense;
     if (!dense && !job.packs_bits) {
       bytes_in_place += job.queries.bits(fold.left).columns;
     }
-    depth += dense ? dense->columns * fold.spec.outputs() * fold.spec.traits.cost : 0;
+    if (!dense) continue;
+    const bool is_byte_tile =
+        job.queries.rows >= kFewestForByteTiles && byte_fold(fold, job.queries, job.base.operands);
+    depth += ceil_div(job.queries.columns(fold.left), is_byte_tile ? sizeof(T) : 1) *
+             fold.spec.outputs() * fold.spec.traits.cost;
   }
   const double folding =
       depth * sizeof(T) * 2.5e-3 + bytes_in_place * 0.04 + (bits ? 0.1 + mean_size(job) * 1e-3 : 0);
@@ -46,6 +55,12 @@ Tiling choose_tiling(const Search<T>& job) {
   constexpr Index side = 3 * Panels<T>::kAlignment;
   if (bits)
     return {{kBitBlock, kBitBlock, cost, triangle, 4}, mirrored || depth ? side : 1, mirrored};
+  if (narrow) {
+    // Each tile packs its own rows, which many queries must share.
+    constexpr Index height = 192;
+    const Index width = job.queries.rows < kFewestForByteTiles && !job.reverse ? kRun : height;
+    return {{height, width, cost, triangle}, height, mirrored || job.reverse};
+  }
   if (mirrored || job.reverse || depth > 256) {
     return {{side, side, cost, triangle}, side, mirrored || job.reverse};
   }
@@ -71,7 +86,7 @@ class TileWorker {
 
   void operator()(Patch patch) {
     for (const auto& fold : plan_.folds) {
-      if (job_.queries.dense(fold.left)) continue;
+      if (job_.queries.numbers(fold.left)) continue;
       features_.resize(job_.queries.list.size());
       if (!job_.packs_bits) continue;
       features_[fold.left].assign(job_.queries.bits(fold.left).band(patch.row, patch.height));
@@ -124,7 +139,7 @@ class TileWorker {
         }
         continue;
       }
-      if (!job_.queries.dense(call.left)) {
+      if (!job_.queries.numbers(call.left)) {
         const BitRows x = job_.queries.bits(call.left);
         const BitRows y = job_.base.operands.bits(call.right).band(strip.first, count);
         for (Index i = 0; i < strip.height; ++i) {
@@ -133,14 +148,49 @@ class TileWorker {
         }
         continue;
       }
-      const auto x = job_.queries.dense(call.left)->band(strip.row, strip.height);
-      if (const auto* panels = std::get_if<Panels<T>>(&packed); !panels) {
-        const auto y = job_.base.operands.dense(call.right)->band(strip.first, count);
-        folds_.totals(call.spec, {x.data, count, x.columns, 0}, y, out);
-      } else {
-        fold_packed(job_, call, strip.row, strip.height, *panels, job_.base.totals, strip.first,
-                    count, out, stride_);
+      if (const auto kind = byte_fold(call, job_.queries, job_.base.operands)) {
+        fold_bytes(*kind, job_.queries.narrow(call.left)->band(strip.row, strip.height),
+                   job_.base.operands.narrow(call.right)->band(strip.first, count), out[0]);
+        continue;
       }
+      const auto x = floats_of(job_.queries, call.left, strip.row, strip.height, x_floats_);
+      if (const auto* panels = std::get_if<Panels<T>>(&packed)) {
+        fold_packed(job_, call, x, strip.row, panels->from(strip.first), job_.base.totals,
+                    strip.first, count, out, stride_);
+      } else if (const auto* y = job_.base.operands.dense(call.right)) {
+        folds_.totals(call.spec, {x.data, count, x.columns, 0}, y->band(strip.first, count), out);
+      } else {
+        fold_widened(call, x, strip, out);
+      }
+    }
+  }
+
+  // Narrow base rows become panels only a few at a time.
+  void fold_widened(const FoldCall& call, Matrix<const T> x, Patch strip, T** out) {
+    constexpr Index step = Panels<T>::kAlignment;
+    const Index width = array_kernels().panel_bytes / sizeof(T);
+    for (Index first = strip.first; first < strip.end; first += step) {
+      const Index count = std::min(step, strip.end - first);
+      T* const panels = y_panels_.with_room(count * x.columns);
+      for (Index j = 0; j < count; j += width) {
+        const auto y = floats_of(job_.base.operands, call.right, first + j,
+                                 std::min(width, count - j), y_floats_);
+        array_kernels().of<T>().transpose(y, panels + j * x.columns, y.rows);
+      }
+      fold_packed(job_, call, x, strip.row, panels, job_.base.totals, first, count, out, stride_);
+      for (int o = 0; o < call.spec.outputs(); ++o) out[o] += count;
+    }
+  }
+
+  void fold_bytes(ByteFold kind, NarrowRows x, NarrowRows y, T* out) {
+    static_assert(kRun <= kWidestByteTile);
+    const auto& kernels = narrow_kernels().of<T>();
+    if (x.rows >= kFewestForByteTiles) {
+      const Index words = std::min(kByteTileWords, x.columns) * round_up(y.rows, 32);
+      return kernels.tile(kind, x, y, out, stride_, y_words_.with_room(words));
+    }
+    for (Index i = 0; i < x.rows; ++i) {
+      kernels.rowwise(kind, {x[i], y.rows, x.columns, 0, x.type}, y, out + i * stride_);
     }
   }
 
@@ -205,6 +255,8 @@ class TileWorker {
   Scorer<T> scorer_;
   std::optional<Scorer<T>> mirror_;
   std::vector<FeatureLists> features_;
+  Scratch<T> x_floats_, y_floats_, y_panels_;
+  Scratch<std::uint64_t> y_words_;
 };
 
 }  // namespace

@@ -26,7 +26,7 @@ from ._bits import BINARY_REASON
 from ._plan import Plan
 from .formula import View
 from .missing import Skip, has_gaps, skips
-from .rows import FLOAT32, Rows
+from .rows import FLOAT32, NARROW_TYPES, Rows
 from .steps import Require, Rescale, Step, Take
 from .transforms import Project
 
@@ -34,6 +34,9 @@ Stage: TypeAlias = Callable[[Any, Rows, Job], Any]
 _FINITE = Require()
 # The sizes of a row's largest value at which rescaling it can be left out.
 _MODERATE = 2.0**-40, 2.0**40
+# Rows of fewer features are widened, since boxes serve them better than narrow sums do.
+_FEWEST_NARROW_FEATURES = 33
+_LEAST_FLOAT16 = 2.0**-24
 _KEYED_BINARY_REASON = (
     "sets hold only 0 and 1; use a measure of amounts, such as fuzzy_jaccard, or pass each row as "
     "the set of its keys"
@@ -61,6 +64,8 @@ class Recipe:
 
         checks = [(self._as_run(view), rule) for view, rule in plan.checks]
         operands = [(self._as_run(view), packed) for view, packed in plan.operands]
+        views = [view for view, _ in checks + operands]
+        self._transformed = {view[:end] for view in views for end in range(len(view))}
         for view, rule in checks:
             self._rules[view].append(rule)
         for view, packed in operands:
@@ -135,7 +140,9 @@ class Recipe:
 
     def _floats(self, view: View) -> int:
         check = _Check(view, self._rules[view], self._peaks[view], self._working, self._is_careful)
-        return self._add(("floats", view), check.floats, self._values(view))
+        is_final = _only_takes(view) and view not in self._transformed
+        may_stay = is_final and self._plan.layout == "dense" and not self._plan.skips
+        return self._add(("floats", view), partial(check.floats, may_stay), self._values(view))
 
 
 class _Check:
@@ -154,16 +161,17 @@ class _Check:
         self._has_gaps = has_gaps(view)
         self._lowest = max((lowest for lowest, _ in peaks), default=0.0)
         self._highest = min((highest for _, highest in peaks), default=math.inf)
-        self._limits = Limits(
-            least=max(-self._highest, *(rule.least for rule in self._rules)),
-            greatest=min(self._highest, *(rule.greatest for rule in self._rules)),
-            least_peak=self._lowest,
-        )
+        self._least = max(-self._highest, *(rule.least for rule in self._rules))
+        self._greatest = min(self._highest, *(rule.greatest for rule in self._rules))
+        self._limits = Limits(least=self._least, greatest=self._greatest, least_peak=self._lowest)
 
-    def floats(self, values: Any, rows: Rows, job: Job) -> Any:
-        """The values in the working type, if they pass."""
+    def floats(self, may_stay_narrow: bool, values: Any, rows: Rows, job: Job) -> Any:
+        """The values in the working type or a narrow one, if they pass."""
         is_dense = type(values) is np.ndarray
         entries = values if is_dense else values.data
+        if may_stay_narrow and is_dense and values.dtype in NARROW_TYPES and self._admits(values):
+            # To the kernels, plain uint8 is packed bits.
+            return np.ascontiguousarray(values).view("V1" if values.dtype == "B" else values.dtype)
         if entries.dtype != self._working or not entries.flags.c_contiguous:
             size = entries.size * self._working.itemsize
             require_memory(size, f"a copy of {rows.name}", "work on a slice of it at a time")
@@ -177,7 +185,7 @@ class _Check:
                 return values
             if (mended := self._without_noise(filled := self._filled(values))) is None:
                 self._explain(filled, rows)
-            return self.floats(np.where(np.isnan(values), values, mended), rows, job)
+            return self.floats(False, np.where(np.isnan(values), values, mended), rows, job)
         if (
             limits.admit(entries, job)
             if is_dense
@@ -187,11 +195,29 @@ class _Check:
         if (mended := self._without_noise(entries)) is None:
             self._explain(values, rows)
         if is_dense:
-            return self.floats(mended, rows, job)
+            return self.floats(False, mended, rows, job)
         values = with_values(values, mended)
         # Where cells are skipped, a stored 0 is a known one.
         return self.floats(
-            values if skips(self._view) else canonical_csr(values, rows.name), rows, job
+            False, values if skips(self._view) else canonical_csr(values, rows.name), rows, job
+        )
+
+    def _admits(self, values: Array) -> bool:
+        """Whether narrow values pass, and are worth keeping as they are."""
+        if values.shape[1] < _FEWEST_NARROW_FEATURES or not len(values):
+            return False
+        if values.dtype == "e":
+            # NumPy compares float16 slowly, but numbers of one sign are ordered as their bits are.
+            as_whole = values.view(np.int16), values.view(np.uint16)
+            ends = [end.view("e") for bits in as_whole for end in (bits.min(), bits.max())]
+        else:
+            whole = np.iinfo(values.dtype)
+            ends = [
+                whole.min if whole.min >= self._least else values.min(),
+                whole.max if whole.max <= self._greatest else values.max(),
+            ]
+        return self._lowest <= _LEAST_FLOAT16 and all(
+            math.isfinite(end) and self._least <= end <= self._greatest for end in map(float, ends)
         )
 
     def _without_noise(self, entries: Array) -> Array | None:

@@ -14,12 +14,13 @@ from ._views import Names
 from .formula import Node, swapped, walk
 from .missing import has_gaps, skips
 from .program import compile_program, program_of_variables
-from .steps import Precentre, Require, Take
+from .steps import Precentre, Require, Rescale, Take
 from .transforms import Project
 
 _LAST_EXACT_FLOAT = 2**24
 # Beyond this power of the rows' values, float32 leaves them too little range.
 _HIGHEST_FLOAT_DEGREE = 4
+_WHOLE_KERNELS = FoldKind.dot, FoldKind.minimum, FoldKind.gap
 
 
 def _leaves(*roots: Node) -> dict[Node, Leaf]:
@@ -167,6 +168,23 @@ class Plan:
                 return None
             read.update(view[0].positions)
         return sorted(read)
+
+    def sums_exactly_in_floats(self, least: int, greatest: int, width: int) -> bool:
+        """Whether float32 holds every sum over rows of whole numbers in this range."""
+        if not all(isinstance(s, Take | Rescale) for rows in self.operands for s in rows.view):
+            return False
+        ends = least, greatest
+        return all(
+            leaf.fold.kernel in _WHOLE_KERNELS
+            and leaf.call.power in (0, 1, 2)
+            and not leaf.call.weights.values
+            and all(
+                width * abs(leaf.fold.term(x, y, leaf.call.power)) <= _LAST_EXACT_FLOAT
+                for x in ends
+                for y in ends
+            )
+            for leaf in self._leaves.values()
+        )
 
     def safe_peaks(self, single: bool) -> tuple[float, float]:
         """The sizes that a row's largest value may have, if the sums are to stay in range."""

@@ -61,7 +61,7 @@ class Setup:
 
 def set_up(measure: BareMeasure, x: Rows, y: Rows, dtype: Any) -> Setup:
     """The setup for rows that are aligned."""
-    key = x.layout, y.layout, x.single, y.single, y.n_features, y.labels, dtype
+    key = x.layout, y.layout, x.type_code, y.type_code, y.n_features, y.labels, dtype
     try:
         return measure._setups[key]
     except (KeyError, TypeError):
@@ -75,6 +75,14 @@ def _is_projected(formula: Node) -> bool:
     """Whether every sum is over rows that a matrix has filled in."""
     rows = (p for node in walk(formula) for p in node.params if type(p) is Row)
     return all(any(isinstance(step, Project) for step in row.view) for row in rows)
+
+
+def _fit_floats(rows: Rows, plan: Plan, width: int) -> bool:
+    """Whether the rows may be summed in float32: bytes only if every sum stays exact."""
+    if rows.type_code in "bB" and rows.layout == "dense":
+        ends = np.iinfo(rows.type_code)
+        return plan.sums_exactly_in_floats(ends.min, ends.max, width)
+    return rows.layout == "bits" or rows.type_code in "ef"
 
 
 def _new(measure: BareMeasure, x: Rows, y: Rows, dtype: Any) -> Setup:
@@ -96,7 +104,7 @@ def _new(measure: BareMeasure, x: Rows, y: Rows, dtype: Any) -> Setup:
     width = y.n_features if y.labels is None else len(y.labels)
     width = MOST_ROWS_OR_FEATURES if width is None else width
     plan = measure._plan(layout, width, y.labels)
-    default = FLOAT32 if x.single and y.single else FLOAT64
+    default = FLOAT32 if x.type_code == y.type_code == "f" else FLOAT64
     result = default if dtype is None else float_type(dtype, "dtype")
-    rows_fit = plan.counts_only or all(rows.single or rows.layout == "bits" for rows in (x, y))
+    rows_fit = plan.counts_only or all(_fit_floats(rows, plan, width) for rows in (x, y))
     return Setup(plan, layouts, result if plan.fits_floats and rows_fit else FLOAT64, result)

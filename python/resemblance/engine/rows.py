@@ -18,7 +18,8 @@ if TYPE_CHECKING:
 
 MOST_ROWS_OR_FEATURES = 2**31 - 16
 FLOAT32, FLOAT64 = np.dtype(np.float32), np.dtype(np.float64)
-_PLAIN_TYPES = frozenset(map(np.dtype, "?bBhHiIlLfd"))
+NARROW_TYPES = frozenset(map(np.dtype, "bBe"))
+_PLAIN_TYPES = frozenset(map(np.dtype, "?bBhHiIlLefd"))
 _SPARE_COLUMNS = 256
 
 
@@ -31,8 +32,8 @@ class Rows:
         "dense" and a 2-D array, "bits" and packed bytes, or "sparse" and canonical CSR.
     count, width : int
         The numbers of rows and of columns.
-    single : bool
-        Whether the values are float32.
+    type_code : str
+        NumPy's character for the type of the values.
     index, columns, column_names
         The labels of the rows and of the columns, or None; and what errors call each column.
     keys : Keys or None
@@ -83,7 +84,7 @@ class Rows:
     def _hold(self, values: Any, expected: Expected = "table") -> None:
         self.data: Any
         if isinstance(values, Bits):
-            self.layout, self.data, self.single = "bits", values.packed, False
+            self.layout, self.data, self.type_code = "bits", values.packed, "?"
             shape = len(values.packed), values.n_features
         else:
             shape = values.shape
@@ -95,8 +96,7 @@ class Rows:
                     f"{self.name} has shape {shape}, above the limit of {MOST_ROWS_OR_FEATURES:,} "
                     "rows or dense features; split it, or pass sparse rows"
                 )
-            code = values.dtype.char
-            self.single = code == "f"
+            self.type_code = code = values.dtype.char
             if not is_dense:
                 self.layout, self.data = "sparse", canonical_csr(values, self.name, shape)
             elif code == "?":
