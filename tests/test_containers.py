@@ -34,6 +34,7 @@ LOG = pd.DataFrame(
     [(f"u{u}", i, 1 + (u * i) % 5) for u in range(8) for i in range(8) if (u + i) % 3],
     columns=["user", "item", "rating"],
 )
+DATED = LOG.assign(day=pd.to_datetime(LOG["rating"], unit="D", utc=True), item=LOG["item"] // 2)
 CLASSES = [0, 1, 0, 1, 1]
 
 CONTAINERS = {
@@ -145,6 +146,12 @@ CALLS_BY_NAME = {
         (base := cases.CaseBase(CARS)).retrieve(base.like(g(CARS[:1]))).scores
     ),
     "Ratings": lambda given: recommend.Ratings(given(LOG)).to_sparse().toarray(),
+    "split_by_time": lambda given: (
+        recommend.split_by_time(recommend.Ratings(given(DATED), time="day", duplicates="sum"))[1]
+        .to_sparse()
+        .toarray()
+    ),
+    "update": lambda g: fitted(g).update(g(LOG[:3].assign(user="u9"))).predict("u9", [5, 6]).mean,
     "predict": lambda given: fitted(given).predict("u1", [2, 5]).mean,
     "recommend": lambda given: fitted(given, recommend.ItemNeighbors).recommend("u1")["score"],
     "recommend_for": lambda g: fitted(g).recommend_for(g(LOG[:3][["item", "rating"]]))["score"],

@@ -1,5 +1,6 @@
 """Recommenders. The usual size is that of MovieLens 100K, and the large one has ten times more."""
 
+import copy
 import functools
 
 import numpy as np
@@ -182,3 +183,49 @@ for kind in (recommend.ItemNeighbors, recommend.Evidential, recommend.DSmT):
 for kind in (recommend.Evidential, recommend.DSmT):
     serving(kind, "one prediction", lambda m, u, i: m.predict(u[0], i[0], threads=THREADS), 1)
 serving(recommend.ItemNeighbors, "similar items", lambda m, u, i: m.similar_items(i[0]), 10)
+serving(
+    recommend.ItemNeighbors,
+    "similar items of 20",
+    lambda m, u, i: m.similar_items(i[:20], threads=THREADS),
+    200,
+)
+
+
+@functools.cache
+def purchases(**size):
+    """A log in which a third of the rows are repeats."""
+    table = simulated(**size).table
+    table = table.iloc[np.append(np.arange(len(table)), np.arange(0, len(table), 2))]
+    seconds = np.random.default_rng(0).integers(1.7e9, 1.8e9, len(table))
+    return table.assign(time=seconds.astype("datetime64[s]"))
+
+
+@workload("recommend: Ratings from a log, with times and summed repeats", **SIZES)
+def from_log(**size):
+    log = purchases(**size)
+    return Case(
+        lambda: recommend.Ratings(log, time="time", duplicates="sum").to_sparse().data,
+        np.testing.assert_array_equal,
+        {
+            "pandas": lambda: log.groupby(["user", "item"]).agg({"rating": "sum", "time": "max"})[
+                "rating"
+            ]
+        },
+    )
+
+
+@workload("recommend: split by time", **SIZES)
+def split_by_time(**size):
+    ratings = recommend.Ratings(purchases(**size), time="time", duplicates="count")
+    return Case(lambda: recommend.split_by_time(ratings)[1].users, has_rows(len(ratings.users)))
+
+
+@workload("recommend: update with a basket, and its user's top 10", **SIZES)
+def update(**size):
+    log = purchases(**size)
+    ratings = recommend.Ratings(log, time="time", duplicates="sum")
+    model, basket = recommend.ItemNeighbors().fit(ratings, threads=THREADS), log[:5]
+    return Case(
+        lambda: copy.copy(model).update(basket).recommend(log["user"].iloc[0], threads=THREADS),
+        has_rows(10),
+    )

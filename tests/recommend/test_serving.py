@@ -56,7 +56,8 @@ def test_a_basket_is_liked_items(model):
     assert_frame_equal(model.recommend_for([]), model.recommend_for({}))
 
 
-def test_similar_items_in_batches(model, table):
+def test_similar_items_in_batches(model, table, monkeypatch):
+    monkeypatch.setattr("resemblance.recommend._similar._CELLS_AT_ONCE", 100)
     found = model.similar_items([7, 2], n=4, items=range(2, 45, 2))
     raters = table.groupby("item")["user"].agg(set)
     for query, part in found.groupby("query"):

@@ -14,7 +14,7 @@ from .values import DATE, is_ambiguous_date, kind_of, own_time
 
 NUMBERS, DURATIONS = "numbers", "durations"
 DATES, ZONED_DATES = "dates without a time zone", "dates with a time zone"
-_OFFSET = r":\d\d[\d.]*\s*(?:[AaPp][Mm])?\s*(?:Z|UTC|GMT|[+-]\d\d:?\d*)(?:\s|$)"
+_OFFSET = r"[:T]\d\d[\d.]*\s*(?:[AaPp][Mm])?\s*(?:Z|UTC|GMT|[+-]\d\d:?\d*)(?:\s|$)"
 _CONVERT = "convert the column with pandas.to_datetime and its format="
 
 
@@ -30,7 +30,9 @@ def read_times(cells: pd.Series, where: Callable[[int], str]) -> tuple[Array, st
     if (missing := cells.isna().to_numpy()).any():
         raise ValueError(f"{where(int(np.argmax(missing)))} is missing; fill it in or drop the row")
     if cells.dtype.kind in "iuf":
-        return cells.to_numpy(np.float64 if cells.dtype.kind == "f" else np.int64), NUMBERS
+        numbers = cells.to_numpy(np.float64 if cells.dtype.kind == "f" else np.int64)
+        _refuse_two_units(numbers, where)
+        return numbers, NUMBERS
     try:
         ticks = cells.dt.as_unit("ns").array.asi8
     except (pd.errors.OutOfBoundsDatetime, pd.errors.OutOfBoundsTimedelta):
@@ -51,6 +53,17 @@ def times_as_given(times: Array, kind: str) -> Any:
     if kind == DURATIONS:
         return pd.to_timedelta(times, unit="ns")
     return pd.to_datetime(times, unit="ns", utc=kind == ZONED_DATES)
+
+
+def _refuse_two_units(numbers: Array, where: Callable[[int], str]) -> None:
+    """Seconds since 1970 beside milliseconds would put all of the former first."""
+    least, most = (float(numbers.min()), float(numbers.max())) if len(numbers) else (0, 0)
+    if 1e8 < least < most / 100 and not ((numbers > 10 * least) & (numbers < most / 10)).any():
+        raise ValueError(
+            f"{where(int(numbers.argmin()))} is {least:.0f} but {where(int(numbers.argmax()))} is "
+            f"{most:.0f}, as if some times were seconds and others milliseconds; give all in one "
+            "unit, or if they already are, pass their .rank()"
+        )
 
 
 def _parsed(cells: pd.Series, where: Callable[[int], str]) -> pd.Series:
@@ -114,6 +127,10 @@ def _one_by_one(values: pd.Index, describe: Callable[[int], str]) -> tuple[pd.Da
                 raise ValueError
             times.append(pd.NaT if is_blank(value) else own_time(value))
         except (ValueError, OverflowError):
-            why = "is ambiguous" if is_ambiguous_date(value) else "is not one whole date"
+            why = (
+                "is ambiguous"
+                if is_ambiguous_date(value)
+                else "is not one whole date with a year of four digits"
+            )
             raise ValueError(f"{describe(at)}, which {why}; {_CONVERT}") from None
     return pd.to_datetime(times, utc=True), np.array([time.tz is not None for time in times])

@@ -1,5 +1,6 @@
 """The items or users whose ratings are most alike."""
 
+import functools
 from typing import Any
 
 import numpy as np
@@ -12,10 +13,12 @@ from .._machine import require_memory
 from ..engine import nearest, pairwise
 from ._ids import chosen, is_one, listed, positions
 from ._scale import RatingScale
+from ._sparse import entries_of
 
-_QUERIES_AT_ONCE = 256
+_CELLS_AT_ONCE = 1 << 21
 
 
+@functools.cache
 def usual_measure() -> Any:
     """How alike two items are, from the rated one to the candidate."""
     return measures.vector_asm(common=0.5, x_only=0.475, y_only=0.025)
@@ -93,20 +96,20 @@ def most_similar(
     counts = np.diff(rated.indptr)[others[kept]]
     table = {} if is_one(wanted, ids) else {"query": asked.repeat(kept.sum(axis=1))}
     table |= {name: ids[others[kept]], "rank": ranks[kept], "score": scores[kept], "count": counts}
-    table["mean"] = rated.sum(axis=1)[others[kept]] / counts
-    table["shared"] = _shared(rated, own, others, threads)[kept]
-    return pd.DataFrame(table)
+    table["mean"] = np.add.reduceat(rated.data, rated.indptr[:-1])[others[kept]] / counts
+    table["shared"] = _shared(rated, own, others)[kept]
+    return pd.DataFrame(table, copy=False)
 
 
-def _shared(rated: Sparse, own: Array, others: Array, threads: Integer | None) -> Array:
-    """How many columns each row of `own` shares with each of its `others`."""
-    shared = np.empty(others.shape, np.int64)
-    for start in range(0, len(own) if others.size else 0, _QUERIES_AT_ONCE):
-        part = slice(start, start + _QUERIES_AT_ONCE)
-        places, distinct = pd.factorize(others[part].ravel())
-        x, y = (
-            with_values(rows, np.ones(rows.nnz)) for rows in (rated[own[part]], rated[distinct])
-        )
-        counts = pairwise(x, y, measure=measures.dot, threads=threads)
-        shared[part] = np.take_along_axis(counts, places.reshape(len(counts), -1), axis=1)
+def _shared(rated: Sparse, own: Array, others: Array) -> Array:
+    """How many columns each row of `own` shares with each of its `others`. No row is empty."""
+    shared, width = np.empty(others.shape, np.int64), rated.shape[1]
+    cells = np.cumsum(np.diff(rated.indptr)[others].sum(axis=1) + width / 16) // _CELLS_AT_ONCE
+    for part in np.split(np.arange(len(own)), np.flatnonzero(np.diff(cells)) + 1):
+        marks, offsets = np.zeros(len(part) * width, bool), np.arange(len(part)) * width
+        at, starts = entries_of(rated, own[part])
+        marks[offsets.repeat(np.diff(starts)) + rated.indices[at]] = True
+        at, starts = entries_of(rated, others[part].ravel())
+        marked = marks[offsets.repeat(others.shape[1]).repeat(np.diff(starts)) + rated.indices[at]]
+        shared[part] = np.add.reduceat(marked, starts[:-1], dtype=int).reshape(shared[part].shape)
     return shared
