@@ -38,7 +38,8 @@ void register_csr(py::module_ module) {
       .def_readonly("starts", &CheckedCsr::starts)
       .def_readonly("indices", &CheckedCsr::indices)
       .def_readonly("values", &CheckedCsr::values)
-      .def_readonly("columns", &CheckedCsr::columns);
+      .def_readonly("columns", &CheckedCsr::columns)
+      .def_readonly("ascending", &CheckedCsr::ascending);
 }
 
 }  // namespace rs::bindings

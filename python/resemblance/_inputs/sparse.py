@@ -1,5 +1,6 @@
 """SciPy's sparse matrices, checked, and in the form that compiled calls take."""
 
+import copy
 import sys
 from typing import Any, TypeAlias
 
@@ -10,6 +11,7 @@ from .arrays import read_array
 from .errors import Array
 
 Sparse: TypeAlias = Any
+_VALUE_TYPES = frozenset(map(np.dtype, "?fd"))
 
 
 def is_sparse(value: object) -> bool:
@@ -37,10 +39,27 @@ def checked_sparse(matrix: Sparse, name: str) -> Sparse:
     return matrix
 
 
+def _is_canonical(matrix: Sparse) -> bool:
+    """By one compiled check, since those of SciPy take most of a small call."""
+    if matrix.format != "csr" or matrix.ndim != 2 or matrix.shape[1] >= 2**31:
+        return False
+    values, starts = matrix.data, matrix.indptr
+    is_plain = type(values) is np.ndarray and values.dtype in _VALUE_TYPES and values.flags.aligned
+    if not (is_plain and matrix.indices.dtype == starts.dtype == np.int32):
+        return False
+    try:
+        rows = Csr(starts.astype(np.int64), matrix.indices, values, matrix.shape[1])
+    except ValueError:
+        return False
+    return len(starts) == matrix.shape[0] + 1 and rows.ascending and values.all()
+
+
 def canonical_csr(matrix: Sparse, name: str, shape: tuple[int, int] | None = None) -> Sparse:
     """Booleans or floats, sorted, with repeats summed and zeros dropped; copied only if need be."""
     from scipy import sparse
 
+    if shape in (None, matrix.shape) and _is_canonical(matrix):
+        return with_values(matrix, matrix.data)
     matrix = checked_sparse(matrix, name)
     if matrix.dtype.char not in "?fd":
         matrix.data = matrix.data.astype(np.float64)
@@ -66,7 +85,12 @@ def with_values(matrix: Sparse, values: Array) -> Sparse:
     """CSR rows of the same pattern with other values."""
     from scipy import sparse
 
-    return sparse.csr_array((values, matrix.indices, matrix.indptr), shape=matrix.shape)
+    if type(matrix) is not sparse.csr_array or values.shape != matrix.data.shape:
+        return sparse.csr_array((values, matrix.indices, matrix.indptr), shape=matrix.shape)
+    # The constructor would check the pattern again, which takes most of a small call.
+    other = copy.copy(matrix)
+    other.data = values
+    return other
 
 
 def per_entry(matrix: Sparse, of_rows: Array) -> Array:
