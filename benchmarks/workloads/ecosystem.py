@@ -81,6 +81,24 @@ workload(
 )(nearest)
 
 
+@workload(
+    "Dask pairs, rows against themselves",
+    tiny={"rows": 200},
+    usual={"rows": 100_000},
+    large={"rows": 300_000},
+)
+def pairs(rows):
+    X = np.random.default_rng(0).random((rows, 64), np.float32)
+    X[1::10] = X[::10]
+    workers, options = Workers(), {"measure": rs.measures.cosine, "threshold": 0.999}
+    x = workers.hold(X, (rows // 8, -1))
+    return Case(
+        lambda: workers.compute(rs.dask.pairs(x, **options)).columns,
+        np.testing.assert_array_equal,
+        {ONE_PROCESS: lambda: rs.pairs(X, threads=THREADS, **options).columns},
+    )
+
+
 @workload("Dask pairwise, row means", tiny={"rows": 100}, usual={"rows": 12_000})
 def pairwise(rows):
     X, Y = np.random.default_rng(0).random((2, rows, 256), np.float32)

@@ -256,3 +256,26 @@ def test_masked_cells_are_not_used():
             rd.pairwise(rows, measure=m.cosine).compute()
         with pytest.raises(ValueError, match=r"A\[1, 0\]"):
             rd.compose(rows, M.data, levels=[1, 2, 3]).compute()
+
+
+@pytest.mark.parametrize("measure", [m.jaccard, m.inclusion, m.manhattan])
+@pytest.mark.parametrize("others", [None, (0,), (5, 1, 7)])
+@pytest.mark.parametrize("layout", [np.asarray, sparse.csr_array])
+def test_pairs_are_those_of_one_machine(rng, measure, others, layout):
+    def rows(chunks):
+        X = rng.integers(0, 2, (sum(chunks), 4)).astype("f4")
+        return X, da.from_array(X, (chunks, 4)).map_blocks(layout)
+
+    (X, x), (Y, y) = rows((4, 0, 9, 3)), rows(others) if others else (None, None)
+    found = rd.pairs(x, y, measure=measure, threshold=1).compute()
+    expected = rs.pairs(X, Y, measure=measure, threshold=1)
+    for name, value in vars(expected).items():
+        assert_array_equal(getattr(found, name), value, strict=True)
+
+
+def test_pairs_keep_labels_and_check_their_options_at_once():
+    tags = pd.Series([{"a"}, {"b"}, {"a", "b"}], ["x", "y", "z"])
+    options = {"measure": m.jaccard, "threshold": 0.5}
+    assert rd.pairs(tags, **options).to_frame().equals(rs.pairs(tags, **options).to_frame())
+    with pytest.raises(TypeError, match="threshold"):
+        rd.pairs(tags, measure=m.jaccard, threshold="high")
