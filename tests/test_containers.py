@@ -81,6 +81,12 @@ def added(given):
     return base.retrieve(QUERY, k=6).scores
 
 
+def grown(first, more):
+    index = rs.Index(first, measure=ASM)
+    index.add(more)
+    return index
+
+
 def fitted(given, model=recommend.Evidential):
     return model().fit(recommend.Ratings(given(LOG)))
 
@@ -99,6 +105,7 @@ CALLS = {
     "paired": lambda given: rs.paired(given(X), given(Y), measure=ASM),
     "measure": lambda given: ASM(given(X[:1]), given(Y[:1])),
     "Index.nearest": lambda given: rs.Index(given(Y), measure=ASM).nearest(given(X)).indices,
+    "Index.add": lambda given: grown(given(X), given(Y)).pairwise(given(X)),
     "Index.pairwise": lambda given: rs.Index(given(Y), measure=ASM).pairwise(given(X)),
     "Index.pairs": lambda given: (
         rs.Index(given(Y), measure=ASM).pairs(given(X), threshold=0).scores
@@ -129,6 +136,9 @@ CALLS = {
     "NeighborsTransformer": lambda g: estimated("NeighborsTransformer", g, "transform").toarray(),
     "dask.pairwise": lambda given: rd.pairwise(given(X), given(Y), measure=ASM).compute(),
     "dask.nearest": lambda given: rd.nearest(given(X), given(Y), measure=ASM).compute().indices,
+    "dask.pairs": lambda given: (
+        rd.pairs(given(X), given(Y), measure=ASM, threshold=0.7).compute().scores
+    ),
     "dask.compose": lambda given: np.sort(rd.compose(given(X), given(DIRECTED)).compute()),
     "heatmap": lambda given: drawn(plot.heatmap, given(DIRECTED)),
     "asymmetry": lambda given: drawn(plot.asymmetry, given(DIRECTED)),

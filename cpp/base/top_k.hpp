@@ -5,6 +5,7 @@
 #include <atomic>
 #include <cmath>
 #include <limits>
+#include <optional>
 #include <span>
 #include <thread>
 #include <vector>
@@ -46,14 +47,21 @@ class TopK final : public Sink<T> {
 
   bool wants(Index row, Index first, T key) override {
     const Lock lock(rows_[row]);
-    return rows_[row].size < keys_.columns ||
-           beats({std::max(key, kLowestKey<T>), first}, worst(row));
+    return !(key < bar(row)) && (rows_[row].size < keys_.columns ||
+                                 beats({std::max(key, kLowestKey<T>), first}, worst(row)));
+  }
+
+  // Scores worse than this are of no use. Call it before the first offer.
+  void set_threshold(T threshold) {
+    least_ = sign * threshold;
+    for (Row& row : rows_) row.bar.store(*least_, std::memory_order_relaxed);
   }
 
   // How many columns the row holds: k, unless fewer were offered.
   Index size(Index row) const { return rows_[row].size; }
 
-  // Sorts every row, best first. Call once, after the last offer.
+  // Sorts every row, best first, and puts -1 and NaN in the places that are left over. Call once,
+  // after the last offer.
   void finish(Runner& runner) {
     const double cost = keys_.columns * (in_order_ ? 0.3 : 50);
     runner.parallel_ranges(keys_.rows, cost, [&](Index begin, Index end) {
@@ -62,6 +70,11 @@ class TopK final : public Sink<T> {
         for (T& key : std::span(keys_[row], size(row))) {
           const T score = (key == kLowestKey<T> ? kLast : key) * sign;
           key = key == kLast ? std::numeric_limits<T>::quiet_NaN() : score;
+        }
+        Index& kept = rows_[row].size;
+        while (least_ && kept > 0 && !(sign * keys_[row][kept - 1] >= *least_)) --kept;
+        for (Index i = kept; i < keys_.columns; ++i) {
+          put(row, i, {std::numeric_limits<T>::quiet_NaN(), -1});
         }
       }
     });
@@ -141,13 +154,13 @@ class TopK final : public Sink<T> {
     const Lock lock(state);
     if (in_order_) state.size = insert_({keys_[row], columns_[row], state.size, k}, offer, i);
     for (; !in_order_ && i < offer.count;
-         i = next(offer, i + 1, state.size < k ? kLast : keys_[row][0])) {
+         i = next(offer, i + 1, state.size < k ? bar(row) : keys_[row][0])) {
       const T score = offer.scores[i];
       if (offer.column(i) == offer.skipped) continue;
       push(row,
            {std::isnan(score) ? kLast : std::max(sign * score, kLowestKey<T>), offer.column(i)});
     }
-    if (state.size == k && worst(row).key > kLowestKey<T>)
+    if (state.size == k && worst(row).key > std::max(bar(row), kLowestKey<T>))
       state.bar.store(worst(row).key, std::memory_order_relaxed);
   }
 
@@ -156,6 +169,7 @@ class TopK final : public Sink<T> {
   bool skip_diagonal_;
   std::vector<Row> rows_;
   bool in_order_;
+  std::optional<T> least_;
   decltype(ArrayKernelsOf<T>::first_at_least) first_at_least_ =
       array_kernels().of<T>().first_at_least;
   decltype(RankingKernelsOf<T>::insert) insert_ = ranking_kernels().of<T>().insert;

@@ -1,22 +1,11 @@
-// Searches into new or given NumPy arrays.
+// The best matches of a search, in new NumPy arrays.
 #pragma once
 
-#include "base/matrix_sink.hpp"
 #include "base/top_k.hpp"
 #include "bindings/support.hpp"
 #include "engine/base.hpp"
 
 namespace rs::bindings {
-
-// `start(work)` calls work(runner), with or without the GIL.
-template <class T, class Start>
-void fill_matrix(const Base<T>& base, const Operands<T>& queries, Extent extent, Array<T>& out,
-                 const Start& start) {
-  const auto scores = mutable_view(out);
-  require(scores.rows == queries.rows && scores.columns == base.rows, "out has the wrong shape");
-  MatrixSink<T> sink(scores);
-  start([&](Runner& runner) { search(base, queries, extent, sink, runner); });
-}
 
 // A sink for each row's k best of `choices`, with the arrays that it fills.
 template <class T>
@@ -32,17 +21,5 @@ struct Best {
   Array<T> scores;
   TopK<T> sink;
 };
-
-template <class T, class Start>
-py::tuple find_nearest(const Base<T>& base, const Operands<T>& queries, Extent extent, Index k,
-                       const Start& start) {
-  Best<T> best(base.plan, queries.rows, base.rows, k, extent == Extent::own_rows);
-  start([&](Runner& runner) {
-    search(base, queries, extent, best.sink, runner);
-    runner.stage(1, 1);
-    best.sink.finish(runner);
-  });
-  return best.arrays();
-}
 
 }  // namespace rs::bindings

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <optional>
 
+#include "base/matrix_sink.hpp"
 #include "bindings/limits.hpp"
 #include "bindings/operands.hpp"
 #include "bindings/searches.hpp"
@@ -102,28 +103,31 @@ struct ShortRoute {
     return scores;
   }
 
-  // A `y` of None stands for x's own rows. use(base, queries, extent, start) gives the result.
+  // A `y` of None stands for x's own rows. use(base, queries, extent, runner) gives the result.
   template <class Use>
   py::object searched(py::handle x, py::handle y, const Use& use) const {
     return with_rows(x, y.is_none() ? x : y, 2, [&](const Operands<T>& a, const Operands<T>& b) {
       Runner runner(1);
       return use(Base<T>(plan, b, kAnyNumber, runner), a,
-                 y.is_none() ? Extent::own_rows : Extent::other_rows,
-                 [&](const auto& search) { search(runner); });
+                 y.is_none() ? Extent::own_rows : Extent::other_rows, runner);
     });
   }
 
   py::object matrix(py::handle x, py::handle y) const {
-    return searched(x, y, [](const Base<T>& base, auto& queries, Extent extent, auto start) {
+    return searched(x, y, [](const Base<T>& base, auto& queries, Extent extent, Runner& runner) {
       Array<T> out({queries.rows, base.rows});
-      fill_matrix(base, queries, extent, out, start);
+      MatrixSink<T> sink(mutable_view(out));
+      search(base, queries, extent, sink, runner);
       return py::object(std::move(out));
     });
   }
 
   py::object nearest(py::handle x, py::handle y, Index k) const {
-    return searched(x, y, [k](const Base<T>& base, auto& queries, Extent extent, auto start) {
-      return py::object(find_nearest(base, queries, extent, k, start));
+    return searched(x, y, [k](const Base<T>& base, auto& queries, Extent extent, Runner& runner) {
+      Best<T> best(base.plan, queries.rows, base.rows, k, extent == Extent::own_rows);
+      search(base, queries, extent, best.sink, runner);
+      best.sink.finish(runner);
+      return py::object(best.arrays());
     });
   }
 };

@@ -151,7 +151,7 @@ def test_a_query_repacks_nothing(rng):
     index = rs.Index(rs.Bits.from_dense(B), measure=m.jaccard)
     for query in (B[7], B[7].astype(int), rs.Bits.from_dense(B)[7]):
         assert index.nearest(query, k=1).indices.tolist() == [[7]]
-    assert len(index._bases) == 1
+    assert len(index._snapshot.segments[0].bases) == 1
 
 
 def test_bits_round_trip(rng):

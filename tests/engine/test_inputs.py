@@ -114,7 +114,7 @@ def test_unseen_tokens_count_and_need_no_new_packing():
     for size in (0, 1, 100):
         found = index.nearest({"a", *range(size)}, k=1).to_frame()
         assert found[["neighbor", "score"]].to_numpy().tolist() == [["p", 1 / (2 + size)]]
-    assert len(index._bases) == 1
+    assert len(index._snapshot.segments[0].bases) == 1
     assert index.nearest({"a", *range(5000)}, k=1).scores == 1 / 5002
     assert "2 rows of tokens" in repr(index)
 

@@ -61,7 +61,7 @@ def test_an_index_is_packed_once_however_many_widths_its_measure_meets(rng):
     for width in range(5, 150):
         measure([1] * width, [2] * width)
         index.nearest(np.ones(4))
-    assert len(index._bases) == 1
+    assert len(index._snapshot.segments[0].bases) == 1
 
 
 @pytest.mark.parametrize("threads", [1, 2])
@@ -95,16 +95,13 @@ def test_a_flipped_bit_in_a_stored_shape_is_refused_or_harmless():
     B = np.random.default_rng(0).random((5, 9)) < 0.4
     for Y in (sparse.csr_array(B * 2.0), B, B * 1.5, [{"a": 1}, {"b": 2}]):
         index = rs.Index(Y, measure=m.fuzzy_jaccard)
-        rows = index._rows
-        for name in ("count", "width", "n_features"):
-            sound = getattr(rows, name)
-            for bit in range(0, 32, 3):
-                setattr(rows, name, (sound or 0) ^ 1 << bit)
+        rebuild, (name, state) = index.__reduce__()
+        for bit in range(0, 32, 3):
+            for damage in ({"count": len(index) ^ 1 << bit}, {"keys": ([], False, 1 << bit)}):
                 try:
-                    assert pickle.loads(pickle.dumps(index)).nearest(Y, k=1).scores.min() == 1
+                    assert rebuild(name, state | damage).nearest(Y, k=1).indices.max() < 5
                 except ValueError:
                     pass
-            setattr(rows, name, sound)
     print("survived")
     """
     assert run(code) == ["survived"]

@@ -1,4 +1,4 @@
-from typing import TypeAlias
+from typing import TypeAlias, overload
 
 from resemblance._core import Bound, Csr, Job
 from resemblance._inputs import Array
@@ -10,12 +10,23 @@ _Operands: TypeAlias = list[Array | Csr]
 class _Bound(type):
     """pybind11's metaclass."""
 
-class DoubleBase(Bound):
-    """Rows packed for searches of at most `most_queries` queries. None stands for its own rows."""
+class Part(Bound):
+    def __init__(
+        self, base: DoubleBase, first: int, positions: Array | None, wanted: Array | None
+    ) -> None: ...
 
+class DoubleBase(Bound):
+    """Rows packed for at most `most_queries` queries, or several such joined into one table.
+
+    Queries of None stand for its own rows.
+    """
+
+    @overload
     def __init__(
         self, plan: Plan, operands: _Operands, rows: int, most_queries: int, job: Job
     ) -> None: ...
+    @overload
+    def __init__(self, plan: Plan, parts: list[Part], own: Part | None, positions: int) -> None: ...
     @property
     def fits_kernels(self) -> bool: ...
     def matrix(
@@ -23,7 +34,7 @@ class DoubleBase(Bound):
     ) -> Array: ...
     def condensed(self, out: Array, job: Job) -> None: ...
     def nearest(
-        self, queries: _Operands | None, rows: int, k: int, job: Job
+        self, queries: _Operands | None, rows: int, k: int, threshold: float | None, job: Job
     ) -> tuple[Array, Array]: ...
     def nearest_both_ways(
         self, queries: _Operands, rows: int, k: int, job: Job

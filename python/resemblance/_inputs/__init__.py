@@ -9,6 +9,7 @@
 `times`    a column of dates, durations or numbers that put rows in order (loads pandas)
 `scales`   how Gower's measure reads a column (loads pandas)
 `sparse`   SciPy's matrices, checked, and in the form that compiled calls take
+`positions` a choice of rows, as a mask or as positions
 `scalars`  single options
 `errors`   exceptions that carry the argument and the position that they are about
 =========  =========================================================================================

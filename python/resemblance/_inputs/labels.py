@@ -82,6 +82,13 @@ class Labels:
         # Not a cached_property: on Python 3.11 its lock could be held when the process forks.
         self._keyed: dict[Any, list[int]] | None = None
 
+    def extend(self, labels: Iterable[Hashable]) -> None:
+        keyed = self._by_key()
+        for position, label in enumerate(labels, len(self.labels)):
+            self.labels.append(label)
+            self._exact.setdefault(label, []).append(position)
+            keyed.setdefault(_key(label), []).append(position)
+
     def _by_key(self) -> dict[Any, list[int]]:
         if self._keyed is None:
             positions: dict[Any, list[int]] = {}

@@ -28,25 +28,33 @@ class Keys:
         self, names: list[Any], *, are_labels: bool = False, n_features: int | None = None
     ) -> None:
         self.names, self.are_labels, self.n_features = names, are_labels, n_features
-        self._columns: dict[Hashable, int] | None = None
+        self._columns: dict[Hashable, int] = {}
         self._labels: Labels | None = None
 
     def columns_of(self, other: Keys) -> Array:
         """The column here of each of the other's keys, or -1."""
-        if self._columns is None:
-            self._columns = dict(zip(self.names, count()))
+        if (done := len(self._columns)) < len(self.names):
+            self._columns.update(zip(self.names[done:], count(done)))
         columns = np.fromiter(map(self._columns.get, other.names, repeat(-1)), np.int64)
         if self.are_labels and other.are_labels and (columns < 0).any():
-            self._labels = self._labels or Labels(self.names)
+            if (ours := self._labels) is None or len(ours.labels) != len(self.names):
+                ours = self._labels = Labels(self.names)
             theirs = Labels(other.names)
             for at in np.flatnonzero(columns < 0):
-                found = self._labels.matches(other.names[at])
+                found = ours.matches(other.names[at])
                 if len(found) == 1 and theirs.matches(self.names[found[0]]) == [at]:
                     columns[at] = found[0]
         return columns
 
+    def extend(self, names: list[Any]) -> None:
+        """Give new keys the next columns. Other threads may look keys up meanwhile."""
+        labels, before = self._labels, len(self.names)
+        self.names += names
+        if labels and len(labels.labels) == before:
+            labels.extend(names)
+
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_columns": None, "_labels": None}
+        return vars(self) | {"_columns": {}, "_labels": None}
 
     def including(self, groups: Sequence[Sequence[Hashable] | None], name: str) -> Keys:
         """With a column for each key that a measure picks or weighs; None is all by position."""

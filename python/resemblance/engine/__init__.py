@@ -27,9 +27,11 @@ each kind of input and kept on the measure, so a warm call only walks down the l
 With `skip_missing`, steps keep the rows' gaps (`missing`) and sums become a pair's own (`_shared`).
 For `gower` and `hamming`, the reader turns text and dates into numbers (`mixed`).
 
-An `Index` is a copy of its `Rows` and the bases that were packed from them. Small NumPy arrays
-first try the short route (cpp/bindings/short_route.cpp), a single compiled call that gives None
-for anything unusual. Every other input takes the path above.
+An `Index` points to a snapshot (`_snapshot`) of segments (`_segments`), each a copy of some `Rows`
+with the bases that were packed from it, and all feeding one sink.
+
+Small NumPy arrays first try the short route (cpp/bindings/short_route.cpp), a single compiled call
+that gives None for anything unusual. Every other input takes the path above.
 """
 
 from ._bare import KINDS, BareMeasure

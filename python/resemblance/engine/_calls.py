@@ -140,6 +140,7 @@ def nearest(
     *,
     measure: BareMeasure,
     k: Integer = 10,
+    threshold: Real | None = None,
     dtype: DTypeLike | None = None,
     threads: Integer | None = None,
     progress: bool = False,
@@ -154,6 +155,9 @@ def nearest(
         As in `pairwise`.
     k : int
         With fewer than `k` rows to choose from, the result is narrower.
+    threshold : float, optional
+        Keep only matches that score this or better, as in `pairs`. Places that are left over hold
+        the index -1 and the score NaN.
 
     Returns
     -------
@@ -165,12 +169,13 @@ def nearest(
     >>> rs.nearest([[0], [1], [5]], measure=rs.measures.euclidean, k=1).indices.tolist()
     [[1], [0], [1]]
     """
-    if not progress and type(k) is int and 0 <= k < 2**31:
+    if not progress and threshold is None and type(k) is int and 0 <= k < 2**31:
         route = _route(X, Y, measure, dtype, threads)
         if route and (found := route.nearest(X, Y, k)):
             return Neighbors(*found, shape=(len(X), len(X if Y is None else Y)))
     x, y = _sides(X, Y, measure)
-    return run(_search.nearest, measure, x, y, None, dtype, quiet_job(threads), progress, k)
+    job = quiet_job(threads)
+    return run(_search.nearest, measure, x, y, None, dtype, job, progress, k, threshold)
 
 
 def nearest_both_ways(
@@ -178,7 +183,7 @@ def nearest_both_ways(
 ) -> list[Neighbors]:
     """`nearest` of `X` in `Y` and of `Y` in `X`, in one pass where the layout allows."""
     x, y, job = Rows(X, "X", measure), Rows(Y, "Y", measure), quiet_job(threads)
-    return run(_search.nearest_both_ways, measure, x, y, {}, dtype, job, False, k) or [
+    return run(_search.nearest_both_ways, measure, x, y, None, dtype, job, False, k) or [
         run(_search.nearest, measure, *sides, None, dtype, job, False, k)
         for sides in ((x, y), (y, x))
     ]

@@ -34,7 +34,8 @@ class Neighbors:
     Attributes
     ----------
     indices, scores : array of shape (rows, k)
-        Positions in the base rows, and the scores from the query to them.
+        Positions in the base rows, and the scores from the query to them. A place that no row
+        fills, as under a threshold, holds -1 and NaN.
     shape : (int, int)
         The numbers of queries and of base rows.
     """
@@ -68,13 +69,14 @@ class Neighbors:
         """One line a match: `row`, `neighbor` (labels, if any came in), `rank` from 1, `score`."""
         import pandas as pd
 
-        rows, k = self.indices.shape
+        filled = self.indices >= 0
+        rows, places = filled.nonzero()
         return pd.DataFrame(
             {
-                "row": _named(np.repeat(np.arange(rows), k), self.row_labels),
-                "neighbor": _named(self.indices.ravel(), self.column_labels),
-                "rank": np.tile(np.arange(1, k + 1), rows),
-                "score": self.scores.ravel(),
+                "row": _named(rows, self.row_labels),
+                "neighbor": _named(self.indices[filled], self.column_labels),
+                "rank": places + 1,
+                "score": self.scores[filled],
             }
         )
 

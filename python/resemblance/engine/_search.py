@@ -1,12 +1,13 @@
 """`run`, which every call goes through, and the actions that it runs.
 
 An action takes a setup, the queries `x` and the base rows `y`, which are one object when rows are
-searched against themselves, an index's packed bases or None, a job, and its own options.
+searched against themselves, the segments that hold an index's rows or None, a job, and its
+own options.
 """
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
 
 import numpy as np
@@ -29,8 +30,9 @@ from .._machine import TooLargeError, memory_limit, require_memory
 from .._storage import Outdated
 from ._operands import ExtremeValues
 from ._results import Neighbors, Pairs
-from ._setup import Setup, remember, set_up
-from .rows import MOST_ROWS_OR_FEATURES, Rows, aligned
+from ._segments import Joined, Segment
+from ._setup import Setup, set_up
+from .rows import Rows, aligned
 
 if TYPE_CHECKING:
     from ._bare import BareMeasure
@@ -38,14 +40,12 @@ if TYPE_CHECKING:
 # The pickled indexes of version 0.1.0 name it.
 Search = Outdated
 Result = TypeVar("Result")
-# None marks a packing for which the rows are too extreme.
-Bases: TypeAlias = dict[Hashable, compiled.DoubleBase | None]
+Held: TypeAlias = Segment | Joined | None
 
 # A kept pair's share of the growing lists and of the result.
 _BYTES_PER_PAIR = 64
 _BEYOND_FLOAT32 = "a score is too large for float32; pass dtype='float64'"
 _BLOCK_CELLS = 1 << 22
-_MOST_BASES = 6
 _INSTEAD_OF_A_MATRIX = "use nearest or pairs, which never hold it, or pass a memory-mapped out="
 
 
@@ -54,7 +54,7 @@ def run(
     measure: BareMeasure,
     x: Rows,
     y: Rows,
-    bases: Bases | None,
+    held: Held,
     dtype: Any,
     job: Job,
     progress: bool,
@@ -62,16 +62,16 @@ def run(
 ) -> Result:
     if progress:
         with running(action.__name__, job.threads or None, progress) as shown:
-            return run(action, measure, x, y, bases, dtype, shown, False, *options)
+            return run(action, measure, x, y, held, dtype, shown, False, *options)
     try:
         if x is not y:
             x, y = aligned(x, y, measure)
         setup = set_up(measure, x, y, dtype)
         try:
-            return action(setup, x, y, bases, job, *options)
+            return action(setup, x, y, held, job, *options)
         except ExtremeValues:
             setup = setup.careful()
-        return action(setup, x, y, bases, job, *options)
+        return action(setup, x, y, held, job, *options)
     except OutOfRange as error:
         end = f"{error.greatest:g}]" if error.greatest < 1e30 else "inf)"
         raise InputValueError(
@@ -90,26 +90,19 @@ def run(
         ) from None
 
 
-def packed(setup: Setup, x: Rows, y: Rows, bases: Bases | None, job: Job) -> compiled.DoubleBase:
-    """`y` packed for just these queries, or for any if the base is to be kept."""
-    if bases is None:
+def packed(setup: Setup, x: Rows, y: Rows, held: Held, job: Job) -> compiled.DoubleBase:
+    """`y` packed for just these queries, unless an index holds it."""
+    if held is None:
         return setup.pack(setup.compiled, setup.y.operands(y, job), y.count, x.count, job)
-    key = setup.packing, y.width, y.labels
-    if (base := bases.get(key)) is not None and base.fits_kernels:
-        return base
-    if base is None and key in bases:
-        raise ExtremeValues
-    try:
-        operands = setup.y.operands(y, job)
-    except ExtremeValues:
-        remember(bases, key, None, _MOST_BASES)
-        raise
-    base = setup.pack(setup.compiled, operands, y.count, MOST_ROWS_OR_FEATURES, job)
-    remember(bases, key, base, _MOST_BASES)
-    return base
+    return held.packed(setup, x, y, job)
 
 
-def pairwise(setup: Setup, x: Rows, y: Rows, bases: Bases | None, job: Job, out: Any) -> Any:
+def check(setup: Setup, x: Rows, y: Rows, held: None, job: Job) -> None:
+    """Refuse rows that could not be packed."""
+    setup.y.operands(y, job)
+
+
+def pairwise(setup: Setup, x: Rows, y: Rows, held: Held, job: Job, out: Any) -> Any:
     if out is None:
         require_memory(
             x.count * y.count * setup.result.itemsize, "the full matrix", _INSTEAD_OF_A_MATRIX
@@ -117,8 +110,9 @@ def pairwise(setup: Setup, x: Rows, y: Rows, bases: Bases | None, job: Job, out:
     else:
         _check_out(out, (x.count, y.count), x, y)
     in_place = not setup.rounds and (out is None or (out.dtype.isnative and out.flags.carray))
-    queries = None if x is y and in_place else setup.x.operands(x, job)
-    base = packed(setup, x, y, bases, job)
+    is_own = x is y and (in_place or isinstance(held, Joined))
+    queries = None if is_own else setup.x.operands(x, job)
+    base = packed(setup, x, y, held, job)
     if in_place:
         out = base.matrix(queries, x.count, out, job)
     else:
@@ -127,7 +121,7 @@ def pairwise(setup: Setup, x: Rows, y: Rows, bases: Bases | None, job: Job, out:
     return labelled(out, x.index, y.index)
 
 
-def condensed(setup: Setup, x: Rows, y: Rows, bases: Bases | None, job: Job, out: Any) -> Array:
+def condensed(setup: Setup, x: Rows, y: Rows, held: Held, job: Job, out: Any) -> Array:
     if x is not y:
         raise ValueError(
             "condensed=True scores one table against itself; leave out the second, or condensed="
@@ -145,26 +139,29 @@ def condensed(setup: Setup, x: Rows, y: Rows, bases: Bases | None, job: Job, out
         _check_out(out, (size,), x, y)
         if not (out.dtype.isnative and out.flags.carray):
             raise ValueError("a condensed out must be contiguous, aligned and in native byte order")
-    packed(setup, x, y, bases, job).condensed(out, job)
+    packed(setup, x, y, held, job).condensed(out, job)
     if setup.rounds:
         _require_in_float32(out)
     return out
 
 
-def nearest(setup: Setup, x: Rows, y: Rows, bases: Bases | None, job: Job, k: int) -> Neighbors:
+def nearest(
+    setup: Setup, x: Rows, y: Rows, held: Held, job: Job, k: int, threshold: float | None = None
+) -> Neighbors:
     k = min(whole_number(k, "k"), y.count)
+    bar = None if threshold is None else _bar(threshold, setup)
     require_memory(x.count * k * 16, "the result", "lower k, or pass fewer rows")
     queries = None if x is y else setup.x.operands(x, job)
-    indices, scores = packed(setup, x, y, bases, job).nearest(queries, x.count, k, job)
+    indices, scores = packed(setup, x, y, held, job).nearest(queries, x.count, k, bar, job)
     scores = _rounded(scores) if setup.rounds else scores
     return Neighbors(indices, scores, x.index, y.index, (x.count, y.count))
 
 
 def nearest_both_ways(
-    setup: Setup, x: Rows, y: Rows, bases: Bases | None, job: Job, k: int
+    setup: Setup, x: Rows, y: Rows, held: Held, job: Job, k: int
 ) -> list[Neighbors]:
     """Also each base row's best queries; or nothing, if one pass cannot give both."""
-    base = packed(setup, x, y, bases, job)
+    base = Segment(y).packed(setup, x, y, job)
     try:
         found = base.nearest_both_ways(setup.x.operands(x, job), x.count, k, job) or ()
     except OutOfRange:
@@ -180,37 +177,46 @@ def pairs(
     setup: Setup,
     x: Rows,
     y: Rows,
-    bases: Bases | None,
+    held: Held,
     job: Job,
     threshold: float,
     measure: BareMeasure,
 ) -> Pairs:
-    if not (isinstance(threshold, float | np.floating) and abs(threshold) == np.inf):
-        threshold = real_number(plain(threshold), "threshold")
-    with np.errstate(over="ignore"):
-        bar = float(setup.result.type(threshold))
+    bar = _bar(threshold, setup)
     queries = None if x is y else setup.x.operands(x, job)
-    base = packed(setup, x, y, bases, job)
+    base = packed(setup, x, y, held, job)
     most = x.count * y.count
     if most > _BLOCK_CELLS:
         most = memory_limit() // _BYTES_PER_PAIR
     if (found := base.pairs(queries, x.count, bar, most, job)) is None:
         raise TooLargeError(
-            f"more than {most:,} pairs pass threshold={threshold:g}, too many for memory; "
+            f"more than {most:,} pairs pass threshold={bar:g}, too many for memory; "
             "use a stricter threshold, or nearest"
         )
     rows, columns, scores = found
     scores = _rounded(scores) if setup.rounds else scores
     shape, once = (x.count, y.count), x is y and setup.compiled.symmetric
+    if once and isinstance(held, Joined) and held.own not in held.segments:
+        # Under a filter, the pairs of two rows that pass it were found from both ends.
+        kept = (rows < columns) | ~np.isin(rows, columns)
+        rows, columns, scores = rows[kept], columns[kept], scores[kept]
     return Pairs(rows, columns, scores, x.index, y.index, shape, measure.kind, once)
 
 
-def paired(setup: Setup, x: Rows, y: Rows, bases: None, job: Job) -> Array:
+def paired(setup: Setup, x: Rows, y: Rows, held: None, job: Job) -> Array:
     if x.count != y.count:
         raise ValueError(f"{x.name} has {x.count} rows and {y.name} has {y.count}; they must match")
     scores = np.empty(x.count, setup.working)
     compiled.paired(setup.compiled, setup.x.operands(x, job), setup.y.operands(y, job), scores, job)
     return _rounded(scores) if setup.rounds else scores
+
+
+def _bar(threshold: float, setup: Setup) -> float:
+    """The threshold, rounded as the scores will be."""
+    if not (isinstance(threshold, float | np.floating) and abs(threshold) == np.inf):
+        threshold = real_number(plain(threshold), "threshold")
+    with np.errstate(over="ignore"):
+        return float(setup.result.type(threshold))
 
 
 def _require_in_float32(scores: Array) -> None:
@@ -231,10 +237,10 @@ def _fill_by_blocks(
     out: Array, setup: Setup, base: compiled.DoubleBase, queries: Any, job: Job
 ) -> None:
     """For a matrix that the kernels cannot write, being strided or of another type."""
-    step = max(1, _BLOCK_CELLS // max(out.shape[1], 1))
+    step = max(1, _BLOCK_CELLS // max(out.shape[1], 1) if queries is not None else len(out))
     for first in range(0, len(out), step):
         end = min(first + step, len(out))
-        band = [_band(operand, first, end) for operand in queries]
+        band = queries and [_band(operand, first, end) for operand in queries]
         try:
             block = base.matrix(
                 band, end - first, None, part_of(job, first / len(out), end / len(out))

@@ -120,7 +120,8 @@ class Rows:
             type(matrix)((matrix.data, matrix.indices, matrix.indptr), (matrix.shape[0], width))
         )
         if self.keys and self.labels is not None:
-            self.labels = (*self.keys.names, *[None] * (width - len(self.keys.names)))
+            named = self.labels or self.keys.names
+            self.labels = (*named, *[None] * (width - len(named)))
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         # Stored rows may be damaged, so they are checked as new ones are.
@@ -130,11 +131,29 @@ class Rows:
         else:
             self._hold(read_rows(self.data, self.name, None, "table")[0])
 
+    @classmethod
+    def restored(cls, values: Any, columns: Any, keys: Keys | None, measure: BareMeasure) -> Rows:
+        """Rows from the `values`, `columns` and `keys` of ones that were read for `measure`."""
+        rows = cls(values, "Y")
+        if keys:
+            rows._hold_keyed(KeyedRows(rows.data, keys), measure)
+        elif columns is not None:
+            if len(columns) != rows.width:
+                raise ValueError("it has not one name a column")
+            rows.columns = rows.column_names = columns
+            rows.labels = tuple(columns.tolist()) if measure._column_steps else None
+        return rows
+
     def with_values(self, values: Any) -> Rows:
         """Other rows of the same features, from an array, a sparse matrix or `Bits`."""
         other = Rows(self, self.name)
         other._hold(values)
         return other
+
+    @property
+    def values(self) -> Any:
+        """The rows as `with_values` takes them."""
+        return Bits(self.data, n_features=self.width) if self.layout == "bits" else self.data
 
     @property
     def entries(self) -> Array:
@@ -259,8 +278,9 @@ def _aligned_by_keys(x: Rows, y: Rows) -> tuple[Rows, Rows]:
     while width < needed:
         width *= 4
     if width > y.width:
-        y = Rows(y, y.name)
+        y, count = Rows(y, y.name), y.count
         y._widen(y.data, width)
+        y.count = count  # An index may keep its rows elsewhere.
     x.keys, x.columns, x.labels = y.keys, None, y.labels
     x.column_names = dict(zip(columns.tolist(), own.names, strict=True))
     return x.with_values(renumbered(matrix, columns, width)), y
