@@ -148,3 +148,12 @@ def test_rows_are_matched_and_sources_may_be_missing(rng):
     for bad in (truth + 1, truth.astype(str), truth / 2):
         with pytest.raises(ValueError, match="must be a position from 0 to 2"):
             fit_reliability(P, bad)
+
+
+def test_reliabilities_of_named_rasters(rng):
+    xr = pytest.importorskip("xarray")
+    P, truth = rng.dirichlet([1, 1, 1], (6, 5, 2)), rng.integers(3, size=(6, 5))
+    rasters = xr.Dataset({name: (("y", "x", "class"), P[:, :, i]) for i, name in enumerate("ab")})
+    found = fit_reliability(rasters, truth)
+    assert found.index.tolist() == ["a", "b"]
+    np.testing.assert_allclose(found, fit_reliability(P, truth))

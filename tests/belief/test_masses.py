@@ -311,3 +311,16 @@ def test_the_remedies_for_an_improper_mass_work():
     with pytest.raises(ValueError, match=r"call its normalize\(\)"):
         belief.combine([open_world, cat], rule="pcr6")
     assert belief.combine([open_world.normalize(), cat], rule="pcr6").decide().best == ("cat",)
+
+
+def test_a_series_of_whole_labels_discounts_by_hypothesis_unless_it_could_be_by_cell():
+    frame, trust = belief.Frame([0, 1]), pd.Series([0.5, 1.0])
+    grid = frame.masses([[0.3, 0.7], [0.6, 0.4], [1, 0]])
+    assert grid.discount(trust).at[1].bel(1) == pytest.approx(grid.at[1].discount(trust).bel(1))
+    with pytest.raises(ValueError, match="to_dict"):
+        grid.at[:2].discount(trust)
+
+
+def test_decisions_keep_long_whole_labels():
+    labels = [-1, 2**63 + 1]
+    assert belief.Frame(labels).masses([[0.9, 0.1], [0.2, 0.8]]).decide().best.tolist() == labels

@@ -157,15 +157,24 @@ class Evidence(abc.ABC, Generic[Number]):
         return result
 
 
-def by_label(frame: Venn, reliability: Any, *, has_cells: bool) -> Mapping[Any, Any] | None:
-    """`reliability` as a mapping, if it is given by label. Whole numbers may label cells too."""
+def by_label(
+    frame: Venn, reliability: Any, cells: tuple[int, ...] = (), *, are_labelled: bool = False
+) -> Mapping[Any, Any] | None:
+    """`reliability` as a mapping, if it is given by hypothesis and not for `cells` of that shape."""
     if isinstance(reliability, Mapping):
         return reliability
-    if is_instance(reliability, "pandas", "Series") and (
-        not has_cells or all(isinstance(key, str) and key in frame for key in reliability.index)
+    if not is_instance(reliability, "pandas", "Series"):
+        return None
+    if cells and not all(key in frame for key in reliability.index):
+        return None
+    if cells[-1:] == reliability.shape and (
+        are_labelled or reliability.index.inferred_type != "string"
     ):
-        return dict(reliability.items())
-    return None
+        raise ValueError(
+            "the labels of reliability could name hypotheses or cells; pass its .to_dict() for "
+            "hypotheses, or its .to_numpy() for cells in their order"
+        )
+    return dict(reliability.items())
 
 
 def checked_frame(frame: Any, name: str) -> Any:

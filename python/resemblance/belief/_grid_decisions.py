@@ -56,7 +56,7 @@ class Decisions:
     def best(self) -> Array:
         """The candidates at `positions`."""
         named = list(self.scores)
-        plain = set(map(type, named)) in ({str}, {int})
+        plain = set(map(type, named)) in ({str}, {int}) and np.array(named).dtype.kind != "f"
         return (np.array(named) if plain else np.fromiter(named, object))[self.positions, ...]
 
     def __repr__(self) -> str:

@@ -292,7 +292,7 @@ class Mass(Evidence[float], Mapping[Proposition, float]):
         source is when each label is the truth, and 1 for a label that it omits.
         """
         if type(reliability) is not float and (
-            (contexts := by_label(self.frame, reliability, has_cells=False)) is not None
+            (contexts := by_label(self.frame, reliability)) is not None
         ):
             return self._discounted_by_label(contexts, partial(real_number, least=0, most=1))
         kept = real_number(reliability, "reliability", least=0, most=1)

@@ -209,7 +209,8 @@ class Masses(Evidence[Array]):
 
     def discount(self, reliability: Any) -> Masses:
         """As `Mass.discount`. A reliability, or each one of a mapping, broadcasts to the cells."""
-        if (contexts := by_label(self.frame, reliability, has_cells=True)) is not None:
+        contexts = by_label(self.frame, reliability, self.shape, are_labelled=bool(self._labels))
+        if contexts is not None:
             return self._discounted_by_label(contexts, self._read_reliability)
         kept = self._read_reliability(reliability, "reliability")
         shape = common_shape({"the masses": self.shape, "reliability": kept.shape})

@@ -7,7 +7,7 @@ import numpy as np
 from .._inputs import Array, Integer, labelled, match_labels, one_of, read_array, refuse_cells
 from .._jobs import running
 from ._fuse import fuse
-from .sources import RULES, read_sources
+from .sources import RULES, read_sources, stacked_rasters
 
 # The search keeps clear of 0, where a source is absent, and of 1, where it can veto the truth.
 _MARGIN = 1e-6
@@ -55,7 +55,8 @@ def fit_reliability(
     from scipy.optimize import minimize
 
     rule = one_of(rule, "rule", RULES)
-    masses, _, _, axes, _ = read_sources(P, None)
+    P, axis = stacked_rasters(P, -2)
+    masses, _, _, axes, _ = read_sources(P, None, axis)
     *shape, sources, hypotheses = masses.shape
     if not shape or not masses.size:
         raise ValueError(f"P has shape {masses.shape}, but must be (rows, sources, hypotheses)")
