@@ -13,7 +13,7 @@ namespace rs {
 namespace {
 
 // Rows share vectors when there are enough of them, and each alone would leave lanes idle.
-constexpr Index kLeastRowsAcross = 4, kMostHypothesesAcross = 32;
+constexpr Index kLeastRowsAcross = 4;
 // What floats leave to doubles is done again in pieces of this size.
 constexpr Index kMostRowsAtOnce = 4096;
 constexpr Index kLeastWideHypotheses = 1 << 15;

@@ -83,8 +83,7 @@ FusionOutcome fuse(const FusionProblem& problem, Index begin, Index end, Index o
   auto kernel = &fuse_across<Group<across_rows>>;
   if (worker.layout == across_rows && problem.sources == 2 && !discounted) {
     const bool singles = problem.masses.single && problem.results.single;
-    if (singles && problem.rule != FusionRule::mrc &&
-        fused_in_floats(problem, begin, end, offset, worker)) {
+    if (singles && fused_in_floats(problem, begin, end, offset, worker)) {
       return FusionOutcome::fused;
     }
     kernel = pair_kernel(problem.hypotheses);
@@ -95,6 +94,25 @@ FusionOutcome fuse(const FusionProblem& problem, Index begin, Index end, Index o
 }
 
 }  // namespace
+
+void place_leaves_in_doubles(const void* lanes, Index n, const FusionWorker& worker,
+                             Index* leaves) {
+  // Two sources, the lines, and two numbers for each source.
+  V room[(2 + kLines) * kMostHypothesesAcross + 4];
+  Group<FusionLayout::across_rows, true> group{
+      .worker = worker, .hypotheses{n}, .vectors{n}, .sources{2}};
+  group.in_lanes = room, group.result = room + 2 * n, group.other_lines = room + 3 * n;
+  for (Index half = 0; half < 2; ++half) {
+    const float* const given = static_cast<const float*>(lanes) + half * kWidth;
+    for (Index i = 0; i < 2 * n; ++i) room[i] = load_as<V>(given + 2 * i * kWidth);
+    group.admit(0);
+    const Index* const own = place_leaves<true>(group, nullptr);
+    for (Index slot = 0; slot < n; ++slot) {
+      const Integers cell = load(own + slot * kWidth);
+      store(leaves + (2 * slot + half) * kWidth, cell + (cell & -kWidth) + half * kWidth);
+    }
+  }
+}
 
 const FusionKernels fusion_kernels{kWidth, scratch_size, fuse};
 

@@ -57,6 +57,8 @@ struct FusionProblem {
 // See fusion_group.hpp.
 enum class FusionLayout { across_rows, one_row, wide_row };
 
+constexpr Index kMostHypothesesAcross = 32;
+
 // The loops of a wide row are cut into at most this many parts.
 constexpr Index kMostParts = 64;
 
@@ -91,6 +93,9 @@ namespace RS_ISA {
 // It gives false, for doubles to take over, at any cell that is bad or nearly in total conflict.
 bool fused_in_floats(const FusionProblem& problem, Index begin, Index end, Index offset,
                      const FusionWorker& worker);
+// The order of MRC's leaves hangs on twelve decimals, so a group of floats, as given, borrows it.
+void place_leaves_in_doubles(const void* lanes, Index hypotheses, const FusionWorker& worker,
+                             Index* leaves);
 }  // namespace RS_ISA
 #endif
 

@@ -76,11 +76,7 @@ RS_INLINE Conjunction apply_rule(FusionRule rule, const FusionProblem& problem, 
     case FusionRule::rc:
       return {coarsen<false>(group, record), conflict};
     case FusionRule::mrc:
-      // The order of the leaves hangs on twelve decimals.
-      if constexpr (kSingle)
-        __builtin_unreachable();
-      else
-        return {coarsen<true>(group, record), conflict};
+      return {coarsen<true>(group, record), conflict};
     case FusionRule::dempster:
       return {dempster(group, vacuous), conflict};
     case FusionRule::yager:
@@ -184,10 +180,14 @@ FusionOutcome fuse_across(const FusionProblem& problem, Index begin, Index end, 
     }
 
     Index present[kMostGroups];
+    Index leaves[kSingle ? (kBlockVectors / 3 + kMostHypothesesAcross) * kWidth : 1];
     Integers bad{};
     for (Index g = 0; g < groups; ++g) {
       at.point(group, block + g * stride);
       group.sources = {sources};
+      if (kSingle && problem.rule == FusionRule::mrc) {
+        place_leaves_in_doubles(group.in_lanes, n, worker, leaves + g * n * kWidth);
+      }
       if (G::pair || !problem.frame_masses.data) bad |= group.admit(noise);
       present[g] = group.sources;
     }
@@ -199,6 +199,7 @@ FusionOutcome fuse_across(const FusionProblem& problem, Index begin, Index end, 
         V* own = block + g * stride;
         at.point(group, own);
         group.sources = {present[g]};
+        if constexpr (kSingle) group.sorted_leaves = leaves + g * n * kWidth;
         if constexpr (G::pair) {
           const Index ahead = row - begin + (at.groups + g) * kWidth;
           prefetch_pair(masses, offset + ahead * masses.row_stride, group.hypotheses);

@@ -99,14 +99,14 @@ RS_INLINE void order_by(G& group, V* keys, Index* order) {
     keys[v] = scaled < 0x1p52 ? (scaled + 0x1p52) - 0x1p52 : scaled;
   });
   if constexpr (G::across_rows) {
-    for (Index i = 0; i < group.hypotheses; ++i) {
-      Integers rank{};
-      for (Index j = 0; j < i; ++j) rank -= keys[j] <= keys[i];
-      for (Index j = i + 1; j < group.hypotheses; ++j) rank -= keys[j] < keys[i];
-      RS_UNROLL for (Index lane = 0; lane < kWidth; ++lane) {
-        order[rank[lane] * kWidth + lane] = i * kWidth + lane;
-      }
-    }
+    // Whole numbers leave the last bits of a double free to tell where each key came from.
+    constexpr int last_bits = kMostHypothesesAcross - 1;
+    group.each([&](int i) { keys[i] = (V)(((Integers)(keys[i] + 1) & ~last_bits) | i); });
+    sort_lanes(group, keys, group.hypotheses);
+    group.each([&](Index i) {
+      const auto from = (Vec<Index>)keys[i] & last_bits;
+      store(order + i * kWidth, from * kWidth + lane_numbers<Index>());
+    });
   } else {
     const FusionWorker& worker = group.worker;
     worker.sort_order(worker.context, cells(keys), group.hypotheses, order, cells(group.line(2)));
@@ -158,6 +158,7 @@ RS_INLINE V coarsen(G& group, const BintreeRecord* record) {
   const Index n = group.hypotheses;
   const Index* leaves = group.worker.leaf_positions;
   if constexpr (!kSingle) leaves = place_leaves<Sorted>(group, record);
+  if constexpr (kSingle && Sorted) leaves = group.sorted_leaves;
   // Across rows, RC has the same leaves in every lane and moves whole vectors.
   constexpr bool whole_vectors = G::across_rows && !Sorted;
   // Slot 0 is no split, and across rows it has a vector to itself.

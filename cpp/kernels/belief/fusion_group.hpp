@@ -103,6 +103,8 @@ struct Group {
   V* in_lanes = nullptr;
   const Real* in_place = nullptr;
   Index source_stride = 0;
+  // In floats, the leaves of MRC are placed beforehand.
+  const Index* sorted_leaves = nullptr;
   Index until_poll = kVectorsBetweenPolls;
 
   RS_INLINE static V total(V v) { return across_rows ? v : splat(sum_lanes(v)); }
