@@ -1,8 +1,6 @@
 """The case base, and the weighing of a query's criteria."""
 
 import math
-import os
-import threading
 from collections.abc import Iterable, Mapping, Sized
 from typing import Any
 
@@ -12,6 +10,7 @@ from .. import _core
 from .._inputs import Integer, as_frame, is_blank, one_of, real_number, whole_number
 from .._inputs.values import NUMBER, as_real, kind_of
 from .._jobs import Job, part_of, running
+from .._locking import growing
 from .._machine import require_memory
 from .._storage import stored
 from ._adding import extended
@@ -21,16 +20,6 @@ from ._retrieval import Retrieval
 
 # A rule may hold a number per case, so only so many queries are compiled at a time.
 _QUERIES_PER_PASS = 64
-_adding = threading.Lock()
-
-
-def _forget_other_threads() -> None:
-    """A forked child has no thread that would release the lock."""
-    global _adding
-    _adding = threading.Lock()
-
-
-os.register_at_fork(after_in_child=_forget_other_threads)
 
 
 @stored("cases.CaseBase")
@@ -89,7 +78,7 @@ class CaseBase:
             Columns that they lack are blank. Cases without labels of their own continue an integer
             index; a label that the base already has is an error.
         """
-        with _adding:
+        with growing():
             self._catalogue = extended(self._catalogue, cases)
 
     def like(self, example: Any, *, columns: Iterable[Any] | None = None) -> dict[Any, Criterion]:

@@ -1,7 +1,6 @@
 """What every recommender does with ids: top-N, newcomers, updates and explanations."""
 
 import itertools
-import threading
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -26,18 +25,18 @@ from .._inputs import (
     with_values,
 )
 from .._jobs import Job, part_of, quiet_job, running
+from .._locking import growing
 from .._machine import require_memory
 from .._storage import stored
 from ._histories import Histories, newcomer_history, updated_histories
 from ._ids import chosen, encode, is_one, listed, positions
 from ._ratings import Ratings
 from ._reading import column
-from ._similar import most_similar
+from ._similar import Search, most_similar
 from ._sparse import rows_of
 
 # A newcomer may be compared with every known user.
 _NEWCOMERS_AT_ONCE = 256
-_UPDATING = threading.Lock()
 
 
 class Ballot(NamedTuple):
@@ -194,7 +193,7 @@ class Recommender(ABC, Generic[State]):
         """
         if (table := as_frame(ratings, "ratings")) is not None and not len(table):
             return self
-        with _UPDATING:
+        with growing():
             known = self._known
             more = known.fit.ratings._as_update(ratings if table is None else table)
             added = more if known.added is None else known.added._then(more)
@@ -322,20 +321,8 @@ class Recommender(ABC, Generic[State]):
         0   tea  jam       2
         1   jam  tea       2
         """
-        ratings = self._fit.ratings
-        return most_similar(
-            ratings._by_user.T.tocsr(),
-            ratings.items,
-            ratings._scale,
-            self._measure_of_likeness(),
-            name="item",
-            wanted=item,
-            among=items,
-            n=n,
-            direction=direction,
-            threads=threads,
-            progress=progress,
-        )
+        search = Search(self._measure_of_likeness(), n, direction, threads, progress)
+        return most_similar(self._fit.ratings, "item", item, items, search)
 
     def similar_users(
         self,
@@ -347,20 +334,8 @@ class Recommender(ABC, Generic[State]):
         progress: bool = False,
     ) -> pd.DataFrame:
         """The n users nearest to each of some, and the items `shared`; see `similar_items`."""
-        ratings = self.ratings
-        return most_similar(
-            ratings._by_user,
-            ratings.users,
-            ratings._scale,
-            self._measure_of_likeness(),
-            name="user",
-            wanted=user,
-            among=None,
-            n=n,
-            direction=direction,
-            threads=threads,
-            progress=progress,
-        )
+        search = Search(self._measure_of_likeness(), n, direction, threads, progress)
+        return most_similar(self.ratings, "user", user, None, search)
 
     def explain(self, user: Any, item: Any) -> pd.DataFrame:
         """The neighbours behind the answer for one user and item, strongest first.

@@ -101,7 +101,8 @@ class Ratings:
             )
         if len(frame) > _MOST_RATINGS:
             raise TooLargeError(f"table may have {_MOST_RATINGS:,} ratings; use a sample of users")
-        require_memory(40 * len(frame), f"reading {len(frame):,} ratings", "use a sample of users")
+        needed = (40 if time is None else 80) * len(frame)
+        require_memory(needed, f"reading {len(frame):,} ratings", "use a sample of users")
         implicit = implicit or rating is None or self._duplicates == "sum"
         given = None if levels is None or implicit else RatingScale.given(levels)
         rows, self.users, columns, self.items, values, times, self._clock = read_entries(

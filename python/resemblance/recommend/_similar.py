@@ -1,7 +1,7 @@
 """The items or users whose ratings are most alike."""
 
 import functools
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -12,6 +12,7 @@ from .._inputs import Array, Integer, Sparse, one_of, plain, whole_number, with_
 from .._machine import require_memory
 from ..engine import nearest, pairwise
 from ._ids import chosen, is_one, listed, positions
+from ._ratings import Ratings
 from ._scale import RatingScale
 from ._sparse import entries_of
 
@@ -58,21 +59,24 @@ def _takes(measure: Any, row: Any) -> bool:
     return True
 
 
+class Search(NamedTuple):
+    """The options of `similar_items`. Without a measure, likes and dislikes are compared."""
+
+    measure: Any
+    n: Integer
+    direction: str
+    threads: Integer | None
+    progress: bool
+
+
 def most_similar(
-    rated: Sparse,
-    ids: pd.Index,
-    scale: RatingScale,
-    measure: Any,
-    *,
-    name: str,
-    wanted: Any,
-    among: Any,
-    n: Integer,
-    direction: str,
-    threads: Integer | None,
-    progress: bool,
+    ratings: Ratings, name: str, wanted: Any, among: Any, search: Search
 ) -> pd.DataFrame:
-    """The table of `similar_items`, for the rows of `rated`, which `ids` label."""
+    """The table of `similar_items` if `name` is "item", and else that of `similar_users`."""
+    measure, n, direction, threads, progress = search
+    rated, ids, scale = ratings._by_user, ratings.users, ratings._scale
+    if name == "item":
+        rated, ids = rated.T.tocsr(), ratings.items
     n, asked = whole_number(n, "n"), listed(wanted, ids, name)
     own = positions(asked, ids, name)
     if (own < 0).any():

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from .._inputs import Integer, Real, one_of, real_number, whole_number
+from .._machine import require_memory
 from ._ratings import Ratings, require_ratings
 
 
@@ -63,6 +64,7 @@ def split_by_time(
     if share == 1:
         raise ValueError("test is 1, but must be below 1, to leave something to learn from")
     count = len(log.times)
+    require_memory(130 * count, f"splitting {count:,} rows", "use a sample of users")
     starts = log.rated.indptr if each else np.array([0, count])
     order = np.argsort(log.times)
     if each:
