@@ -59,15 +59,39 @@ void multiply(Runner& runner, TNorm norm, Matrix<const T> a, const Panels<T>& b,
   });
 }
 
+// out = a ∘ b for so few rows that b is used once: it is packed a small block at a time, in cache.
+template <class T>
+void multiply_few_rows(Runner& runner, TNorm norm, Matrix<const T> a, Matrix<const T> b,
+                       Matrix<T> out, Transfer<T> transfer) {
+  constexpr Index kDepth = 16, kWidth = kProductBytes / sizeof(T);
+  const Index panel = array_kernels().panel_bytes / sizeof(T);
+  const double nanoseconds = 0.1 * sizeof(T) * b.rows * b.columns;
+  runner.parallel_for(ceil_div(b.columns, kWidth), nanoseconds, [&](Index strip, int) {
+    const Index j = strip * kWidth, count = std::min(kWidth, b.columns - j);
+    const Buffer<T> packed(kDepth * kWidth), scratch(a.rows * kWidth);
+    for (Index k = 0; k < b.rows; k += kDepth) {
+      if (k % (1 << 14) == 0) runner.checkpoint();
+      const Index depth = std::min(kDepth, b.rows - k);
+      for (Index row = 0; row < depth; ++row) {
+        for (Index first = 0; first < count; first += panel) {
+          const Index width = std::min(panel, count - first);
+          transfer(b[k + row] + j + first, &packed[first * depth + row * width], width);
+        }
+      }
+      relation_kernels().of<T>().product(norm, a.block(0, k, a.rows, depth), packed.data(),
+                                         out.block(0, j, a.rows, count), scratch.data(), k > 0);
+    }
+  });
+}
+
 // `negative` says that floats may lie below zero.
 template <class T>
 void compose(Runner& runner, TNorm norm, bool negative, Matrix<const T> a, Matrix<const T> b,
              Matrix<T> out) {
+  constexpr Index kFewRows = 6, kCachedCells = 1 << 17;
   const auto code = coding<T>(negative);
   const bool recoded = code != copy_values<T>;
   runner.stage(0, 0);
-  Panels<T> panels(b.columns, b.rows);
-  pack_columns(runner, b, panels, code);
   Buffer<T> keys;
   if (recoded) {
     norm = TNorm::recoded_min;
@@ -75,8 +99,15 @@ void compose(Runner& runner, TNorm norm, bool negative, Matrix<const T> a, Matri
     transfer_rows(runner, a, {keys.data(), a.rows, a.columns, a.columns}, code);
     a = {keys.data(), a.rows, a.columns, a.columns};
   }
-  runner.stage(0, 1);
-  multiply(runner, norm, a, panels, out, false);
+  if (a.rows <= kFewRows && b.rows * b.columns >= kCachedCells) {
+    runner.stage(0, 1);
+    multiply_few_rows(runner, norm, a, b, out, code);
+  } else {
+    Panels<T> panels(b.columns, b.rows);
+    pack_columns(runner, b, panels, code);
+    runner.stage(0, 1);
+    multiply(runner, norm, a, panels, out, false);
+  }
   runner.stage(1, 1);
   if (recoded) transfer_rows(runner, out.readonly(), out, code);
 }

@@ -134,7 +134,7 @@ FewValues<T>::FewValues(Parts<T> parts, Index most)
 template <class T>
 std::vector<T> FewValues<T>::collect(Runner& runner) {
   std::atomic<Index> count{0};
-  const auto add = [&](Index, Chunk<T> chunk) {
+  each_chunk(runner, chunks_of(parts_, 1 << 15), [&](Index, Chunk<T> chunk) {
     const std::span table(keys_);
     for (const T cell : chunk.cells) {
       const Key key = key_of(cell);
@@ -144,10 +144,7 @@ std::vector<T> FewValues<T>::collect(Runner& runner) {
         if (Key empty = kEmpty; table[slot].compare_exchange_strong(empty, key)) ++count;
       }
     }
-  };
-  // Most matrices that have too many values show it before any thread is started.
-  add(0, {parts_[0].first(lesser<std::size_t>(parts_[0].size(), 2 * most_)), 0});
-  if (count <= most_) each_chunk(runner, chunks_of(parts_, 1 << 15), add);
+  });
   if (count > most_ || count == 0) return {};
 
   std::vector<Item> items;

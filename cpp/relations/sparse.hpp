@@ -47,8 +47,9 @@ struct Slots {
 template <class T>
 class SparseProduct {
  public:
-  SparseProduct(Runner& runner, Csr<T> a, Csr<T> b) : a_(a), b_(b), steps_before_(a.rows + 1) {
-    const double links = 1.0 * a.starts[a.rows] / greater<Index>(a.rows, 1);
+  SparseProduct(Runner& runner, Csr<T> a, Csr<T> b)
+      : a_(a), b_(b), entries_(a.starts[a.rows]), steps_before_(a.rows + 1) {
+    const double links = 1.0 * entries_ / greater<Index>(a.rows, 1);
     runner.stage(0, 0);
     runner.parallel_ranges(a.rows, 2 + links, [&](Index i, Index end) {
       for (; i < end; ++i) {
@@ -94,19 +95,14 @@ class SparseProduct {
             T* values) const {
     runner.stage(0.3, 1);
     with_tnorm<T>(norm, [&](auto link) {
-      each_row<std::uint32_t>(runner, [&](Index i, std::uint32_t* marks, Slots& kept) {
-        std::int32_t* const columns = indices + starts[i];
-        T* const best = values + starts[i];
-        std::fill(best, values + starts[i + 1], T{0});
-        // A copy, which the stores cannot alias, stays in registers.
-        Slots slots{marks, kept.first, kept.end};
-        slots.start_row(b_.columns);
-        each_step<true>(i, [&](std::int32_t j, T x, T y) {
-          const std::uint32_t slot = slots.of(j);
-          columns[slot] = j;
-          best[slot] = greater(link(x, y), best[slot]);
-        });
-        kept = slots;
+      each_row<std::uint32_t>(runner, [&](Index i, std::uint32_t* marks, Slots& slots) {
+        slots.marks = marks;
+        if (starts[i + 1] - starts[i] == steps_before_[i + 1] - steps_before_[i]) {
+          copy_row(i, link, indices + starts[i], values + starts[i]);
+        } else {
+          std::fill(values + starts[i], values + starts[i + 1], T{0});
+          merge_row(i, link, slots, indices + starts[i], values + starts[i]);
+        }
       });
     });
   }
@@ -140,7 +136,7 @@ class SparseProduct {
     return after - steps_before_.begin() - 1;
   }
 
-  Index count_row(Index i, Slots& kept) const {
+  [[gnu::noinline]] Index count_row(Index i, Slots& kept) const {
     Slots slots = kept;
     slots.start_row(b_.columns);
     // Every mark of this row is its first, so no store waits for a load.
@@ -152,23 +148,45 @@ class SparseProduct {
     return slots.end - slots.first;
   }
 
+  // For a row in which no two steps end in one column, as is usual in a large graph.
+  template <class Link>
+  [[gnu::noinline]] void copy_row(Index i, Link link, std::int32_t* __restrict columns,
+                                  T* __restrict values) const {
+    each_step<true>(i, [&](std::int32_t j, T x, T y) { *columns++ = j, *values++ = link(x, y); });
+  }
+
+  template <class Link>
+  [[gnu::noinline]] void merge_row(Index i, Link link, Slots& kept, std::int32_t* columns,
+                                   T* values) const {
+    // A copy, which the stores cannot alias, stays in registers.
+    Slots slots = kept;
+    slots.start_row(b_.columns);
+    each_step<true>(i, [&](std::int32_t j, T x, T y) {
+      const std::uint32_t slot = slots.of(j);
+      columns[slot] = j;
+      values[slot] = greater(link(x, y), values[slot]);
+    });
+    kept = slots;
+  }
+
   // Calls visit(j, a[i, k], b[k, j]) for each step of row i.
   template <bool UsesValues, class Visit>
   RS_INLINE void each_step(Index i, const Visit& visit) const {
-    const Csr<T> a = a_, b = b_;
-    const Index last = a.starts[a.rows] - 1;
-    for (Index e = a.starts[i], end = a.starts[i + 1]; e < end; ++e) {
-      __builtin_prefetch(b.starts + a.indices[lesser(e + 2 * kAhead, last)]);
-      const Index* const soon = b.starts + a.indices[lesser(e + kAhead, last)];
-      __builtin_prefetch(b.indices + soon[0]);
-      __builtin_prefetch(b.indices + soon[1]);
-      if constexpr (UsesValues) {
-        __builtin_prefetch(b.values + soon[0]);
-        __builtin_prefetch(b.values + (soon[0] + soon[1]) / 2);
-        __builtin_prefetch(b.values + soon[1]);
+    const Csr<T> b = b_;
+    for (Index e = a_.starts[i]; e < a_.starts[i + 1]; ++e) {
+      if (e + 2 * kAhead < entries_) {
+        __builtin_prefetch(b.starts + a_.indices[e + 2 * kAhead]);
+        const Index* const soon = b.starts + a_.indices[e + kAhead];
+        __builtin_prefetch(b.indices + soon[0]);
+        __builtin_prefetch(b.indices + soon[1]);
+        if constexpr (UsesValues) {
+          __builtin_prefetch(b.values + soon[0]);
+          __builtin_prefetch(b.values + ((soon[0] + soon[1]) >> 1));
+          __builtin_prefetch(b.values + soon[1]);
+        }
       }
-      const T x = a.values[e];
-      for (Index f = b.starts[a.indices[e]], stop = b.starts[a.indices[e] + 1]; f < stop; ++f) {
+      const T x = a_.values[e];
+      for (Index f = b.starts[a_.indices[e]], stop = b.starts[a_.indices[e] + 1]; f < stop; ++f) {
         visit(b.indices[f], x, b.values[f]);
       }
     }
@@ -202,6 +220,7 @@ class SparseProduct {
   }
 
   Csr<T> a_, b_;
+  Index entries_;
   std::vector<Index> steps_before_;
 };
 
@@ -222,6 +241,12 @@ void find_best_paths(Runner& runner, Csr<T> s, Link link, Index source, T* best)
     level.assign(1, frontier.top().second);
     frontier.pop();
     for (std::size_t next = 0; next < level.size(); ++next) {
+      if (next + 4 < level.size()) {
+        const Index soon = s.starts[level[next + 4]];
+        __builtin_prefetch(s.indices + soon);
+        __builtin_prefetch(s.values + soon);
+        __builtin_prefetch(s.values + s.starts[level[next + 4] + 1]);
+      }
       const std::int32_t k = level[next];
       if (settled[k]) continue;
       settled[k] = true;

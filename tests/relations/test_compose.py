@@ -12,7 +12,7 @@ from resemblance import _core, relations
 from resemblance.reference import relations as reference
 from resemblance.relations import _keys
 
-SHAPES = [(1, 1, 1), (5, 3, 17), (7, 257, 65), (97, 20, 130), (13, 9, 1031)]
+SHAPES = [(1, 1, 1), (5, 3, 17), (7, 257, 65), (97, 20, 130), (13, 9, 1031), (2, 131, 1031)]
 DTYPES = ["?", "u1", "i1", "u2", "i2", "u4", "i4", "u8", "i8", "f2", "f4", "f8", "g"]
 
 

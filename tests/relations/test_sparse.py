@@ -7,7 +7,7 @@ from scipy.cluster import hierarchy
 from scipy.sparse import csgraph
 
 import resemblance as rs
-from resemblance import datasets, relations
+from resemblance import datasets, neuromatrix, relations
 from resemblance import measures as m
 from resemblance.reference import relations as reference
 
@@ -172,6 +172,12 @@ def test_sparse_distances_follow_scipy(rng):
     assert np.isinf(tree[:, 2]).sum() == count - 1 > 0
     closed = relations.closure(D, kind="distance")
     assert_array_equal(hierarchy.cophenet(tree), closed[np.triu_indices(80, 1)])
+
+
+def test_a_decomposition_needs_no_diagonal():
+    S = sparse.csr_array([[0, 3, 0], [3, 0, 1], [0, 1, 0]])
+    found = neuromatrix.decompose(S, k="exact").reconstruction
+    assert_array_equal(found, S.toarray() + 3 * np.eye(3))
 
 
 def test_a_stored_zero_is_a_link():

@@ -110,7 +110,8 @@ def linkage(
     Distances are their own heights, and words for them count steps up from the first of `levels`.
     For similarities, heights are ``1 - S`` for values in [0, 1], steps down from the top of
     `levels` if those are given, and otherwise ``S.max() - S``. Groups that no link of a sparse
-    matrix or of `Pairs` joins merge last: at a similarity of 0, and else at a height of inf.
+    matrix or of `Pairs` joins merge last: at a similarity of 0, or at a height of inf for
+    distances and where some score is negative.
 
     Parameters
     ----------

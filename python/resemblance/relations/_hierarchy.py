@@ -31,9 +31,10 @@ def linkage_of(edges: Edges, job: Job) -> Array:
         return np.empty((0, 4))
     weights = edges.weights
     require_memory(120 * (len(weights) + edges.objects), "the linkage", "drop the weakest links")
-    # Where scores can be negative, 0 is not the end of the scale.
-    ends_at_zero = edges.kind == "similarity"
-    # A link of 0 then has the height of no link, and must tie with it as in a dense table.
+    least, top = (weights.min(), weights.max()) if len(weights) else (0, 0)
+    # As in a dense table, no link is a similarity of 0 unless some are negative.
+    ends_at_zero = not edges.distances and least >= 0
+    # A link of 0 then has the height of no link, and must tie with it.
     used = np.flatnonzero(weights) if ends_at_zero else np.arange(len(weights))
     closeness = as_floats(weights[used], 0)[0][:-1].astype(np.float64, copy=False)
     order, reached_by = _core.relations.chain_edges(
@@ -45,10 +46,10 @@ def linkage_of(edges: Edges, job: Job) -> Array:
     if edges.distances:
         heights = links.astype(np.float64)
     else:
-        least, top = (weights.min(), weights.max()) if len(weights) else (0, 0)
         if not math.isfinite(float(top) - float(least)):
             raise ValueError("S holds an infinite score, but heights must be finite; rescale S")
-        heights = drops(links, 1 if edges.kind == "correlation" else top_of_scale(least, top))
+        top = max(top, 1) if edges.kind == "correlation" else top_of_scale(least, top)
+        heights = drops(links, top)
     if not ends_at_zero:
         heights[apart] = np.inf
     merges = merge_order(links, edges.distances)
@@ -69,14 +70,14 @@ def chain_linkage(order: Array, merges: Array, heights: Array) -> Array:
 
 def top_of_scale(least: Any, greatest: Any) -> Any:
     """1 for values in [0, 1], and else the greatest."""
-    return 1 if greatest < 1 and least >= -4 * rounding_noise(np.result_type(least)) else greatest
+    return 1 if greatest < 1 and least >= -4 * rounding_noise(type(least)) else greatest
 
 
 def drops(links: Array, top: Any) -> Array:
     """The heights of links that are similarities: how far they lie under the top of the scale."""
     # Integers are subtracted as integers, which may wrap around but stay exact.
     exact = np.float64 if links.dtype.kind == "f" else np.uint64
-    return (np.array(top).astype(exact) - links.astype(exact)).astype(np.float64).clip(min=0)
+    return (np.array(top).astype(exact) - links.astype(exact)).astype(np.float64)
 
 
 def _ends(edges: Edges, which: Array) -> tuple[Array, Array]:

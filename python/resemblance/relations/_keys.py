@@ -1,5 +1,6 @@
 """Values in the types that the kernels take: unsigned integers, float32 and float64."""
 
+import math
 from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
 
@@ -73,9 +74,8 @@ def max_min_keys(arrays: Sequence[Array], columns: int, job: Job) -> tuple[list[
             steps * (step[itemsize] - step[rank_bytes]) > cells * each_cell + results * _RESTORING
         )
 
-    found = None
-    if pays(2, _HASHING):
-        most = min(steps // _STEPS_PER_VALUE, 1 << 16)
+    found, most = None, min(steps // _STEPS_PER_VALUE, 1 << 16)
+    if pays(2, _HASHING) and _may_have_few_values(keys[0], most):
         found = _core.relations.rank_few(keys, most, part_of(job, 0, 0))
     if (
         not found
@@ -92,6 +92,12 @@ def max_min_keys(arrays: Sequence[Array], columns: int, job: Job) -> tuple[list[
         [part.reshape(key.shape) for part, key in zip(parts, keys, strict=False)],
         lambda ranked: restore(_core.relations.unrank(ranked, values, part_of(job, 1, 1))),
     )
+
+
+def _may_have_few_values(values: Array, most: int) -> bool:
+    """With at most `most` values, a sample of 8 √most cells is expected to hold 30 repeats."""
+    sample = values.ravel()[:: values.size // (8 * math.isqrt(most)) | 1]
+    return len(sample) - len(np.unique(sample)) >= 8
 
 
 def as_floats(values: Array, last: Any) -> tuple[Array, Restore]:

@@ -102,8 +102,8 @@ def read_sparse(data: Any, name: str) -> Sparse:
         matrix.sum_duplicates()
     if not matrix.data.min(initial=0) >= 0:
         why = (
-            "the links of a sparse relation are numbers from 0 up; remove the entry, or pass "
-            f"{name}.toarray() if absent entries are zeros"
+            "the links of a sparse relation are numbers from 0 up; remove the entry (from Pairs, "
+            f"by a higher threshold), or pass {name}.toarray() if absent entries are zeros"
         )
         refuse_entries(~(matrix.data >= 0), matrix, name, why)
     return matrix

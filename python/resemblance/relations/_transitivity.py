@@ -63,13 +63,14 @@ def intransitive_triple(
         table = read_relation(S, levels, job, directed=directed).refuse_gaps()
         norm = named_tnorm(tnorm, table.levels)
         s, negative = checked_for(table.values, "S", table.axes, norm, job)
+        slack = _slack(s.dtype, norm)
         # Most relations fail within their first rows.
         for rows in (slice(0, _FIRST_ROWS), None):
             rows = rows or _later_suspects(table, norm, job)
             paths = product_of(
                 s[rows], s, norm, negative, job if rows.start else part_of(job, 0, 0)
             )
-            if (failing := _exceeds(paths, s[rows], norm)).any():
+            if (failing := (paths - slack if slack else paths) > s[rows]).any():
                 x, z = divmod(int(failing.argmax()) + rows.start * len(s), len(s))
                 return x, _best_middle(s[x], s[:, z], norm), z
     return None
@@ -77,11 +78,6 @@ def intransitive_triple(
 
 def _slack(dtype: np.dtype[Any], norm: TNorm) -> Any:
     return _ROUNDING_UNITS * np.finfo(dtype).eps if norm != MIN and dtype.kind == "f" else 0
-
-
-def _exceeds(paths: Array, direct: Array, norm: TNorm) -> Array:
-    slack = _slack(direct.dtype, norm)
-    return np.greater(paths - slack if slack else paths, direct)
 
 
 def _best_middle(row: Array, column: Array, norm: TNorm) -> int:
@@ -92,9 +88,9 @@ def _best_middle(row: Array, column: Array, norm: TNorm) -> int:
 
 
 def _triple_of_links(s: Sparse, x: int, norm: TNorm, job: Job) -> tuple[int, int, int]:
-    row = s[x : x + 1]
+    row, slack = s[x : x + 1], _slack(s.dtype, norm)
     paths, direct = sparse_product(row, s, norm, part_of(job, 1, 1)).toarray()[0], row.toarray()[0]
-    z = int(_exceeds(paths, direct, norm).argmax())
+    z = int(((paths - slack if slack else paths) > direct).argmax())
     return x, _best_middle(direct, s[:, z : z + 1].toarray()[:, 0], norm), z
 
 

@@ -206,6 +206,8 @@ def read_relation(
         graph = read_graph(S, kind, directed, symmetric_for)
         table = read_square(graph.matrix, levels, "distance" if graph.distances else "similarity")
         table.labels = graph.labels
+        if judged and table.values.size and not graph.matrix.diagonal().any():
+            np.fill_diagonal(table.values, _own_cell(table, judged))
     else:
         check_directed(directed)
         table = read_square(S, levels, kind, unite=directed is not None)
