@@ -7,6 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from benchmarks.harness import THREADS, Case, data_folder, workload
+from benchmarks.myfm_peer import myfm_predictions
 from resemblance import datasets, recommend
 from resemblance.reference import recommend as reference
 
@@ -66,10 +67,35 @@ def fit_and_predict(train, test, compare=True):
     return Case(ours, agree, {"Surprise KNNBaseline": knn_baseline}, plain)
 
 
-@workload("recommend: fit and 20,000 predictions, MovieLens 100K", target=15, usual={})
-def movielens():
+def first_standard_fold():
     table = datasets.read_movielens(data_folder("RESEMBLANCE_MOVIELENS")).table
-    return fit_and_predict(table[20_000:], table[:20_000])
+    return table[20_000:], table[:20_000]
+
+
+@workload("recommend: fit and 20,000 predictions, MovieLens 100K", target=5, usual={})
+def movielens():
+    return fit_and_predict(*first_standard_fold())
+
+
+@workload("recommend: Evidential beside myfm, MovieLens 100K", target=10, usual={})
+def movielens_beside_myfm():
+    train, test = first_standard_fold()
+    case = fit_and_predict(train, test, compare=False)
+    return Case(case.ours, case.agree, {"myfm": lambda: myfm_predictions(train, test)})
+
+
+@workload(
+    "recommend: Evidential, scattered predictions",
+    tiny={"users": 40, "items": 30, "per_user": 10},
+    usual={"users": 8000, "items": 2000, "per_user": 50},
+    large={"users": 30_000, "items": 5000, "per_user": 100},
+)
+def scattered_predictions(**size):
+    # Past the tiny size, the users are too many for their similarities to be kept.
+    ratings, rng = simulated(**size).ratings, np.random.default_rng(0)
+    model, count = recommend.Evidential().fit(ratings, threads=THREADS), 10 * len(ratings.items)
+    users, items = rng.choice(ratings.users, count), rng.choice(ratings.items, count)
+    return Case(lambda: model.predict(users, items, threads=THREADS), has_rows(count))
 
 
 @workload("recommend: Evidential, fit and predict a fifth", **SIZES)

@@ -2,6 +2,7 @@
 #include <span>
 
 #include "bindings/csr.hpp"
+#include "kernels/recommend/corated.hpp"
 #include "recommend/distances.hpp"
 #include "recommend/entries.hpp"
 #include "recommend/factors.hpp"
@@ -64,16 +65,37 @@ py::tuple pick(const Array<float>& similarity, const CheckedCsr& ratings, const 
   return py::make_tuple(entries, similarities);
 }
 
-Bell bell_of(const Array<double>& levels, double width, Matrix<const double> habits) {
-  require(levels.size() > 0 && habits.columns == levels.size(), "expected a habit a level");
-  return {levels.data(), levels.size(), width};
+py::tuple corated_neighbors(const CheckedCsr& base, float shrinkage, const CheckedCsr& ratings,
+                            const Array<Index>& rows, const Array<Index>& lists, Index k,
+                            float least, const Job& job) {
+  const auto compared = base.view<float>();
+  const auto rated = ratings.view<double>();
+  require(compared.rows == rated.columns && k > 0 && least > 0, "expected matching matrices");
+  require(
+      lists.size() == rows.size() && all_in(rows, 0, compared.rows) && all_in(lists, 0, rated.rows),
+      "expected queries within the matrices");
+  const Queries queries{rows.data(), lists.data(), rows.data(), rows.size()};
+  Array<std::int32_t> entries({queries.count, k});
+  Array<float> similarities({queries.count, k});
+  const Neighbors out{mutable_view(entries), mutable_view(similarities)};
+  run(job, [&](Runner& runner) {
+    pick_corated(compared, shrinkage, rated, queries, least, out, runner);
+  });
+  return py::make_tuple(entries, similarities);
+}
+
+Bell bell_of(const Array<double>& levels, const Array<double>& widths, Matrix<const double> habits,
+             bool is_aimed) {
+  require(levels.size() > 0 && habits.columns == levels.size() && widths.size() == habits.rows,
+          "expected a habit a level, and a width a row");
+  return {levels.data(), levels.size(), is_aimed};
 }
 
 py::tuple testimony(const Side& items, const Side& users, const Array<double>& baselines,
-                    const Array<double>& habits, const Array<double>& levels, double width,
-                    double exponent, double doubt, const Job& job) {
+                    const Array<double>& habits, const Array<double>& levels,
+                    const Array<double>& widths, double exponent, double doubt, const Job& job) {
   const auto habit = view(habits);
-  const Bell bell = bell_of(levels, width, habit);
+  const Bell bell = bell_of(levels, widths, habit, false);
   const Index count = habit.rows, k = view(items.entries).columns;
   const auto witnesses = [&](const Side& side) {
     const auto& [entries, similarities, residuals, factor] = side;
@@ -91,38 +113,75 @@ py::tuple testimony(const Side& items, const Side& users, const Array<double>& b
       {soft.mutable_data(), count, row, row}, mutable_view(reliabilities), mutable_view(sources)};
   const double* centres = baselines.data();
   run(job, [&](Runner& runner) {
-    testify(sides, centres, habit, bell, {exponent, doubt}, out, runner);
+    testify(sides, centres, widths.data(), habit, bell, {exponent, doubt}, out, runner);
   });
   return py::make_tuple(soft, reliabilities, sources);
 }
 
 Array<double> bell_sums(const Array<Index>& starts, const Array<double>& centres,
-                        const Array<double>& habits, const Array<double>& levels, double width,
-                        const Job& job) {
+                        const Array<double>& habits, const Array<double>& levels,
+                        const Array<double>& widths, const Job& job) {
   const auto habit = view(habits);
-  const Bell bell = bell_of(levels, width, habit);
+  const Bell bell = bell_of(levels, widths, habit, true);
   require(starts.size() == habit.rows + 1 && all_in(starts, 0, centres.size() + 1),
           "expected a run of centres a row");
   Array<double> sums({habit.rows, bell.count});
   const auto out = mutable_view(sums);
-  run(job,
-      [&](Runner& runner) { sum_bells(starts.data(), centres.data(), habit, bell, out, runner); });
+  run(job, [&](Runner& runner) {
+    sum_bells(starts.data(), centres.data(), widths.data(), habit, bell, out, runner);
+  });
   return sums;
 }
 
-py::tuple posteriors_of(const CheckedCsr& residuals, const Array<double>& columns,
-                        const Array<double>& prior, double noise, bool explain, const Job& job) {
-  const auto rows = residuals.view<double>();
-  require(view(columns).columns == kMoments && columns.shape(0) == rows.columns &&
-              prior.size() == kRank,
-          "expected the moments of each column");
-  Array<double> moments({rows.rows, Index{kMoments}}), errors(rows.rows);
-  Array<double> explained(explain ? rows.starts[rows.rows] : 0);
-  const FactorModel model{columns.data(), prior.data(), noise};
-  const Posteriors out{moments.mutable_data(), errors.mutable_data(),
-                       explain ? explained.mutable_data() : nullptr};
-  run(job, [&](Runner& runner) { posteriors(rows, model, out, runner); });
-  return py::make_tuple(moments, errors, explained);
+bool has_shape(const Array<float>& array, Index rows, Index columns) {
+  return array.ndim() == 2 && array.shape(0) == rows && array.shape(1) == columns;
+}
+
+Array<double> draw(const CheckedCsr& ratings, const Array<float>& features,
+                   const Array<float>& others, const Array<float>& pulls,
+                   const Array<float>& precision, const Array<float>& exposure, float sharpness,
+                   float shape, std::uint32_t seed, bool alike, Array<float>& state,
+                   Array<float>& totals, const Job& job) {
+  const auto rows = ratings.view<float>();
+  const Index width = view(features).columns;
+  require(others.size() >= rows.columns * kLine && has_shape(features, rows.rows, width) &&
+              has_shape(pulls, width, kLine) && has_shape(precision, kTerms, kTerms) &&
+              has_shape(exposure, kTerms, kTerms) && has_shape(state, rows.rows, kLine) &&
+              has_shape(totals, rows.rows, kLine),
+          "expected a line for each row, column and feature");
+  const Conditional given{
+      others.data(), view(features), pulls.data(), precision.data(), exposure.data(), sharpness,
+      shape,         seed,           alike};
+  Array<double> moments({width + kTerms, Index{kLine}});
+  const auto out = mutable_view(moments);
+  float *lines = state.mutable_data(), *sums = totals.mutable_data();
+  run(job, [&](Runner& runner) { draw_rows(rows, given, lines, sums, out, runner); });
+  return moments;
+}
+
+Array<float> summed_rows(const CheckedCsr& pattern, const Array<float>& table, const Job& job) {
+  const auto rows = pattern.view<float>();
+  require(table.size() >= rows.columns * kCoordinates, "expected coordinates for each column");
+  Array<float> sums({rows.rows, Index{kCoordinates}});
+  float* out = sums.mutable_data();
+  run(job, [&](Runner& runner) { add_rows(rows, table.data(), out, runner); });
+  return sums;
+}
+
+Array<double> dots(const Array<float>& x, const Array<std::int32_t>& rows, const Array<float>& y,
+                   const Array<std::int32_t>& columns, const Job& job) {
+  const auto left = view(x), right = view(y);
+  require(left.columns == right.columns && left.columns % kLine == 0 &&
+              rows.size() == columns.size() && all_in(rows, 0, left.rows) &&
+              all_in(columns, 0, right.rows),
+          "expected pairs of rows that are whole lines wide");
+  const Index count = rows.size();
+  Array<double> products(count);
+  double* out = products.mutable_data();
+  run(job, [&](Runner& runner) {
+    paired_dots(left, rows.data(), right, columns.data(), count, out, runner);
+  });
+  return products;
 }
 
 Array<float> distances(const Array<std::int32_t>& x_cells, const Array<float>& x_logs,
@@ -173,20 +232,27 @@ py::tuple best_items(const std::vector<CheckedCsr>& weights, const std::vector<C
 
 void register_recommend(py::module_ module) {
   module.attr("RANK") = kRank;
-  module.attr("MOMENTS") = kMoments;
+  module.attr("LINE") = kLine;
+  module.attr("COORDINATES") = kCoordinates;
+  module.attr("COMPARED_ROWS") = kComparedRows;
   using namespace py::literals;
   py::class_<Side>(module, "Side")
       .def(py::init<Array<std::int32_t>, Array<float>, CheckedCsr, double>(), "entries"_a,
            "similarities"_a, "residuals"_a, "factor"_a);
   module.def("sorted_entries", sorted_entries, "rows"_a, "columns"_a, "values"_a, "height"_a,
              "by_value"_a, "job"_a);
-  module.def("posteriors", posteriors_of, "residuals"_a, "columns"_a, "prior"_a, "noise"_a,
-             "explain"_a, "job"_a);
+  module.def("draw", draw, "ratings"_a, "features"_a, "others"_a, "pulls"_a, "precision"_a,
+             "exposure"_a, "sharpness"_a, "shape"_a, "seed"_a, "alike"_a, "state"_a.noconvert(),
+             "totals"_a.noconvert(), "job"_a);
+  module.def("summed_rows", summed_rows, "pattern"_a, "table"_a, "job"_a);
+  module.def("paired_dots", dots, "x"_a, "rows"_a, "y"_a, "columns"_a, "job"_a);
+  module.def("pick_corated", corated_neighbors, "base"_a, "shrinkage"_a, "ratings"_a, "rows"_a,
+             "lists"_a, "k"_a, "least"_a, "job"_a);
   module.def("pick", pick, "similarity"_a, "ratings"_a, "rows"_a, "lists"_a, "own"_a, "k"_a,
              "least"_a, "job"_a);
   module.def("testimony", testimony, "items"_a, "users"_a, "baselines"_a, "habits"_a, "levels"_a,
-             "width"_a, "exponent"_a, "doubt"_a, "job"_a);
-  module.def("bell_sums", bell_sums, "starts"_a, "centres"_a, "habits"_a, "levels"_a, "width"_a,
+             "widths"_a, "exponent"_a, "doubt"_a, "job"_a);
+  module.def("bell_sums", bell_sums, "starts"_a, "centres"_a, "habits"_a, "levels"_a, "widths"_a,
              "job"_a);
   module.def("distances", distances, "x_cells"_a, "x_logs"_a, "y_cells"_a, "y_logs"_a, "job"_a);
   module.def("best_items", best_items, "weights"_a, "votes"_a, "trust"_a, "fame"_a, "excluded"_a,

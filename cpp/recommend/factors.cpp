@@ -1,12 +1,39 @@
 #include "recommend/factors.hpp"
 
+#include <algorithm>
+
+#include "base/buffer.hpp"
+
 namespace rs::recommend {
 
-void posteriors(Csr<double> residuals, FactorModel model, Posteriors out, Runner& runner) {
-  const auto kernel = recommend_kernels().posteriors;
-  const Index usual_count = residuals.starts[residuals.rows] / greater<Index>(residuals.rows, 1);
-  runner.parallel_ranges(residuals.rows, 150 + 3.0 * usual_count, [&](Index begin, Index end) {
-    kernel(residuals, begin, end, model, out);
+void draw_rows(Csr<float> ratings, const Conditional& given, float* state, float* totals,
+               Matrix<double> moments, Runner& runner) {
+  const auto draw = factor_kernels().draw;
+  const Index tasks = ceil_div(ratings.rows, kDrawnRows), size = moments.rows * kLine;
+  // Each task has its own moments, so that the threads do not change the order of their sum.
+  const Buffer<float> parts(tasks * size);
+  const double nanoseconds = 200.0 * ratings.rows + 5.0 * ratings.starts[ratings.rows];
+  runner.parallel_for(tasks, nanoseconds, [&](Index task, int) {
+    draw(ratings, task * kDrawnRows, given, {state, totals, parts.data() + task * size});
+  });
+  std::fill_n(moments.data, size, 0.0);
+  for (Index task = 0; task < tasks; ++task) {
+    for (Index i = 0; i < size; ++i) moments.data[i] += parts[task * size + i];
+  }
+}
+
+void add_rows(Csr<float> pattern, const float* table, float* out, Runner& runner) {
+  const auto kernel = factor_kernels().add_rows;
+  const Index usual_count = pattern.starts[pattern.rows] / greater<Index>(pattern.rows, 1);
+  runner.parallel_ranges(pattern.rows, 10 + 3.0 * usual_count,
+                         [&](Index begin, Index end) { kernel(pattern, begin, end, table, out); });
+}
+
+void paired_dots(Matrix<const float> x, const std::int32_t* rows, Matrix<const float> y,
+                 const std::int32_t* columns, Index count, double* out, Runner& runner) {
+  const auto kernel = factor_kernels().paired_dots;
+  runner.parallel_ranges(count, 0.1 * x.columns, [&](Index begin, Index end) {
+    kernel(x, rows + begin, y, columns + begin, end - begin, out + begin);
   });
 }
 

@@ -1,38 +1,122 @@
 #include "recommend/neighbors.hpp"
 
 #include <algorithm>
+#include <optional>
+#include <vector>
 
 #include "base/buffer.hpp"
+#include "kernels/recommend/corated.hpp"
 #include "kernels/recommend/recommend.hpp"
 
 namespace rs::recommend {
+namespace {
+
+// One thread's memory for choosing neighbours.
+class Picker {
+ public:
+  Picker(Csr<double> ratings, Queries queries, float least, Neighbors out)
+      : ratings_(ratings), queries_(queries), least_(least), out_(out) {}
+
+  // Answers query q, given similarity(entry) for the entries of its list.
+  template <class Similarity>
+  void pick(Index q, const Similarity& similarity) const {
+    Index count = 0;
+    if (const Index list = queries_.lists[q]; list >= 0 && queries_.rows[q] >= 0) {
+      const Index own = queries_.own[q], stop = ratings_.starts[list + 1];
+      const float least = least_;
+      for (Index entry = ratings_.starts[list]; entry < stop; ++entry) {
+        const Index column = ratings_.indices[entry];
+        const float value = similarity(entry);
+        values_[count] = value;
+        entries_[count] = static_cast<std::int32_t>(entry);
+        count += (value >= least) & (column != own);
+      }
+    }
+    const Index k = out_.entries.columns;
+    const Index found = select_(values_.data(), entries_.data(), count, k, scratch_.data(),
+                                out_.similarities[q], out_.entries[q]);
+    std::fill(out_.similarities[q] + found, out_.similarities[q] + k, 0.0f);
+    std::fill(out_.entries[q] + found, out_.entries[q] + k, -1);
+  }
+
+ private:
+  Csr<double> ratings_;
+  Queries queries_;
+  float least_;
+  Neighbors out_;
+  decltype(RecommendKernels::select) select_ = recommend_kernels().select;
+  Buffer<float> values_{ratings_.columns + kSpareLanes}, scratch_{ratings_.columns + kSpareLanes};
+  Buffer<std::int32_t> entries_{ratings_.columns + kSpareLanes};
+};
+
+double usual_length(const auto& rows) {
+  return 2.0 * rows.starts[rows.rows] / greater<Index>(rows.rows, 1);
+}
+
+}  // namespace
 
 void pick_neighbors(Matrix<const float> similarity, Csr<double> ratings, Queries queries,
                     float least, Neighbors out, Runner& runner) {
-  const auto select = recommend_kernels().select;
-  const Index k = out.entries.columns;
-  const double usual_list = 2.0 * ratings.starts[ratings.rows] / greater<Index>(ratings.rows, 1);
-  runner.parallel_ranges(queries.count, 200 + 2 * usual_list, [&](Index begin, Index end) {
-    const Index room = ratings.columns + kSpareLanes;
-    const Buffer<float> values(room), scratch(room);
-    const Buffer<std::int32_t> entries(room);
+  const double nanoseconds = 200 + 2 * usual_length(ratings);
+  runner.parallel_ranges(queries.count, nanoseconds, [&](Index begin, Index end) {
+    const Picker picker(ratings, queries, least, out);
     for (Index q = begin; q < end; ++q) {
-      Index count = 0;
-      if (const Index list = queries.lists[q]; list >= 0 && queries.rows[q] >= 0) {
-        const float* row = similarity[queries.rows[q]];
-        const Index own = queries.own[q], stop = ratings.starts[list + 1];
-        for (Index entry = ratings.starts[list]; entry < stop; ++entry) {
-          const Index column = ratings.indices[entry];
-          const float value = row[column];
-          values[count] = value;
-          entries[count] = static_cast<std::int32_t>(entry);
-          count += (value >= least) & (column != own);
+      const float* row = similarity[greater<Index>(queries.rows[q], 0)];
+      picker.pick(q, [&](Index entry) { return row[ratings.indices[entry]]; });
+    }
+  });
+}
+
+void pick_corated(Csr<float> base, float shrinkage, Csr<double> ratings, Queries queries,
+                  float least, Neighbors out, Runner& runner) {
+  constexpr Index between_checkpoints = 1024;
+  const auto compare = corated_kernels().compare;
+  std::vector<Index> groups;
+  for (Index q = 0; q < queries.count; ++q) {
+    if (q == 0 || queries.lists[q] != queries.lists[q - 1] || q - groups.back() == kComparedRows) {
+      groups.push_back(q);
+    }
+  }
+  const Index tasks = std::ssize(groups);
+  groups.push_back(queries.count);
+
+  struct Memory {
+    Picker picker;
+    Buffer<float> few, similarities;
+  };
+  const double nanoseconds = tasks * usual_length(ratings) * usual_length(base);
+  std::vector<std::optional<Memory>> memories(runner.workers(tasks, nanoseconds));
+  runner.parallel_for(tasks, nanoseconds, [&](Index task, int worker) {
+    auto& memory = memories[worker];
+    if (!memory) {
+      memory = Memory{{ratings, queries, least, out},
+                      Buffer<float>(base.columns * kComparedRows),
+                      Buffer<float>(base.rows * kComparedRows)};
+      std::fill_n(memory->few.data(), base.columns * kComparedRows, 0.0f);
+    }
+    float *few = memory->few.data(), *similarities = memory->similarities.data();
+    const Index first = groups[task], lanes = groups[task + 1] - first;
+    const auto spread = [&](bool erase) {
+      for (Index lane = 0; lane < lanes; ++lane) {
+        const Index row = queries.rows[first + lane];
+        for (Index entry = base.starts[row]; entry < base.starts[row + 1]; ++entry) {
+          few[Index{base.indices[entry]} * kComparedRows + lane] = erase ? 0 : base.values[entry];
         }
       }
-      const Index found = select(values.data(), entries.data(), count, k, scratch.data(),
-                                 out.similarities[q], out.entries[q]);
-      std::fill(out.similarities[q] + found, out.similarities[q] + k, 0.0f);
-      std::fill(out.entries[q] + found, out.entries[q] + k, -1);
+    };
+    const Index start = ratings.starts[queries.lists[first]];
+    const Index count = ratings.starts[queries.lists[first] + 1] - start;
+    spread(false);
+    for (Index i = 0; i < count; i += between_checkpoints) {
+      runner.checkpoint();
+      compare(few, base, ratings.indices + start + i, lesser(between_checkpoints, count - i),
+              shrinkage, similarities + i * kComparedRows);
+    }
+    spread(true);
+    for (Index lane = 0; lane < lanes; ++lane) {
+      memory->picker.pick(first + lane, [&](Index entry) {
+        return similarities[(entry - start) * kComparedRows + lane];
+      });
     }
   });
 }

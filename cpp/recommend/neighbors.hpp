@@ -25,4 +25,10 @@ using Neighbors = NeighborsOf<std::int32_t, float>;
 void pick_neighbors(Matrix<const float> similarity, Csr<double> ratings, Queries queries,
                     float least, Neighbors out, Runner& runner);
 
+// The same, where the similarity of two rows of `base` is their shrunk cosine over co-rated
+// entries. It compares only with the rows in a query's list, and once for up to kComparedRows
+// adjacent queries of one list. No row or list may be negative.
+void pick_corated(Csr<float> base, float shrinkage, Csr<double> ratings, Queries queries,
+                  float least, Neighbors out, Runner& runner);
+
 }  // namespace rs::recommend

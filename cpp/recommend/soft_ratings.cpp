@@ -6,7 +6,7 @@
 
 namespace rs::recommend {
 
-void testify(const std::array<Witnesses, 2>& sides, const double* baselines,
+void testify(const std::array<Witnesses, 2>& sides, const double* baselines, const double* widths,
              Matrix<const double> habits, Bell bell, Trust trust, Testimony out, Runner& runner) {
   const RecommendKernels& kernels = recommend_kernels();
   const Index k = sides[0].neighbors.entries.columns, slots = 2 * k;
@@ -45,14 +45,14 @@ void testify(const std::array<Witnesses, 2>& sides, const double* baselines,
       }
       std::fill(out.sources[q] + present, out.sources[q] + slots, -1);
       double* soft = out.soft_ratings[q];
-      kernels.bells(bell, habits[q], centres.data(), present, scratch.data(), soft);
+      kernels.bells(bell, widths[q], habits[q], centres.data(), present, scratch.data(), soft);
       std::fill(soft + present * bell.count, soft + slots * bell.count, 1.0 / bell.count);
     }
   });
 }
 
-void sum_bells(const Index* starts, const double* centres, Matrix<const double> habits, Bell bell,
-               Matrix<double> out, Runner& runner) {
+void sum_bells(const Index* starts, const double* centres, const double* widths,
+               Matrix<const double> habits, Bell bell, Matrix<double> out, Runner& runner) {
   constexpr Index batch = 64;
   const auto bells = recommend_kernels().bells;
   const double usual_count = static_cast<double>(starts[out.rows]) / greater<Index>(out.rows, 1);
@@ -63,7 +63,7 @@ void sum_bells(const Index* starts, const double* centres, Matrix<const double> 
       std::fill_n(sums, bell.count, 0.0);
       for (Index first = starts[row]; first < starts[row + 1]; first += batch) {
         const Index count = lesser(batch, starts[row + 1] - first);
-        bells(bell, habits[row], centres + first, count, scratch.data(), some.data());
+        bells(bell, widths[row], habits[row], centres + first, count, scratch.data(), some.data());
         for (Index i = 0; i < count; ++i) {
           for (Index level = 0; level < bell.count; ++level) {
             sums[level] += some[i * bell.count + level];

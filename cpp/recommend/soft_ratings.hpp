@@ -28,11 +28,11 @@ struct Testimony {
 };
 
 // Each neighbour says that the rating lies around the query's baseline plus its own residual.
-void testify(const std::array<Witnesses, 2>& sides, const double* baselines,
+void testify(const std::array<Witnesses, 2>& sides, const double* baselines, const double* widths,
              Matrix<const double> habits, Bell bell, Trust trust, Testimony out, Runner& runner);
 
 // Row i of `out` sums the bells around centres[starts[i]] to centres[starts[i + 1] - 1].
-void sum_bells(const Index* starts, const double* centres, Matrix<const double> habits, Bell bell,
-               Matrix<double> out, Runner& runner);
+void sum_bells(const Index* starts, const double* centres, const double* widths,
+               Matrix<const double> habits, Bell bell, Matrix<double> out, Runner& runner);
 
 }  // namespace rs::recommend

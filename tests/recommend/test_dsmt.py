@@ -45,14 +45,16 @@ def test_predictions_match_the_reference(tastes, as_table, rng, rule, soft, conc
     options = {"rule": rule, "k": 3, "gamma": 0.01}
     ratings, (users, items) = Ratings(as_table(R)), np.indices(R.shape).reshape(2, -1)
     found = DSmT(soft=soft, **options).fit(ratings, groups=groups).predict(users, items)
-    P, support = reference.dsmt(
+    P, support, margin = reference.dsmt(
         R, ratings.levels, users, items, members, overlaps=soft == "dsmt", **options
     )
     # Similarities are single precision, so two nearly equal neighbours may change places.
     # The distance takes logs of tiny masses, of which a quadrature has fewer digits right.
     tolerance = 1e-3 if rule == "pcr6" else 1e-5
-    assert (abs(found.probabilities - P).max(axis=1) < tolerance).mean() > 0.97
-    assert (found.support == support).mean() > 0.97
+    clear = margin > 1e-6
+    assert clear.mean() > 0.8
+    np.testing.assert_allclose(found.probabilities[clear], P[clear], rtol=0, atol=tolerance)
+    np.testing.assert_array_equal(found.support[clear], support[clear])
 
 
 def test_groups_as_people_keep_them(table):

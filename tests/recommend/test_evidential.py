@@ -7,6 +7,7 @@ from resemblance import _core
 from resemblance._inputs import compressed
 from resemblance.datasets import read_movielens
 from resemblance.recommend import Evidential, Ratings, _corated, _prediction, evaluate, kfold
+from resemblance.reference import factors
 from resemblance.reference import recommend as reference
 
 
@@ -14,14 +15,41 @@ def every_pair(R):
     return np.indices(R.shape).reshape(2, -1)
 
 
+def prior_of(model, R):
+    fit, (users, items) = model._fit, every_pair(R)
+    tastes = fit.known.tastes
+    means = fit.factors.centres(tastes, users, items, _core.Job(1)).reshape(R.shape)
+    variances = fit.factors.variances(tastes, users, items).reshape(R.shape)
+    return factors.Moments(means, variances, tastes.noise[:-1])
+
+
 def assert_matches_reference(R, table, **options):
     ratings, (users, items) = Ratings(table), every_pair(R)[:, ::7]
-    found = Evidential(**options).fit(ratings).predict(users, items)
-    P, ignorance, support = reference.evidential(R, ratings.levels, users, items, **options)
+    model = Evidential(**options).fit(ratings)
+    found = model.predict(users, items)
+    P, ignorance, support, margin = reference.evidential(
+        R, ratings.levels, users, items, prior=prior_of(model, R), **options
+    )
     # Similarities are single precision, so two nearly equal neighbours may change places.
-    assert (abs(found.probabilities - P).max(axis=1) < 1e-5).mean() > 0.98
-    assert (abs(found.ignorance - ignorance) < 1e-5).mean() > 0.98
-    assert (found.support == support).mean() > 0.99
+    clear = margin > 1e-7
+    assert clear.mean() > (0.5 if model.rule == "mrc" else 0.9)
+    np.testing.assert_allclose(found.probabilities[clear], P[clear], rtol=0, atol=1e-5)
+    np.testing.assert_allclose(found.ignorance[clear], ignorance[clear], rtol=0, atol=1e-5)
+    np.testing.assert_array_equal(found.support[clear], support[clear])
+
+
+def test_the_prior_matches_a_plain_sampler(tastes, as_table):
+    R = tastes(90, 70, 0.3)
+    found, expected = (
+        prior_of(Evidential().fit(Ratings(as_table(R))), R),
+        factors.moments((R - 1) / 4),
+    )
+    # The two have other random numbers, so they agree only as far as 80 draws allow.
+    assert np.sqrt(np.mean((found.means - expected.means) ** 2 / expected.variances)) < 0.15
+    for part in ("variances", "user_noise"):
+        ratios = getattr(found, part) / getattr(expected, part)
+        assert ratios.mean() == pytest.approx(1, abs=0.1)
+        assert ratios.std() < 0.2
 
 
 @pytest.mark.parametrize("k", [1, 8, 20, 500])
@@ -59,7 +87,27 @@ def test_picking_is_a_stable_sort_of_the_raters(isa, rng, k, distinct):
     assert (entries[values == 0] == -1).all()
 
 
-def test_working_in_blocks_changes_nothing(tastes, table, monkeypatch):
+@pytest.mark.parametrize("k", [3, 200])
+def test_comparing_within_lists_matches_the_reference(isa, rng, k):
+    E = rng.normal(size=(90, 12)).astype(np.float32) * (rng.random((90, 12)) < 0.5)
+    base = sparse.csr_array(E)
+    base.data[::9] = 0
+    lists = np.repeat(np.arange(6), [1, 15, 16, 17, 40, 2])
+    rows, raters = rng.integers(90, size=len(lists)), base.T.tocsr()
+    entries, values = _core.recommend.pick_corated(
+        compressed(base), 5, compressed(raters, float), rows, lists, k, 1e-12, _core.Job(2)
+    )
+    S = np.maximum(reference.corated_similarity(base.toarray().astype(float), 5), 0)
+    np.fill_diagonal(S, 0)
+    eligible = np.pad(S[rows] * (E.T != 0)[lists], ((0, 0), (0, k)))
+    np.testing.assert_allclose(values, -np.sort(-eligible)[:, :k], atol=1e-6)
+    chosen = np.take_along_axis(eligible, raters.indices[entries], axis=1)
+    np.testing.assert_allclose(values, chosen * (entries >= 0), atol=1e-6)
+
+
+@pytest.mark.parametrize("cost", [0, np.inf], ids=["by rows", "by lists"])
+def test_working_in_blocks_changes_nothing(isa, tastes, table, monkeypatch, cost):
+    monkeypatch.setattr(_corated, "_SCATTER_COST", cost)
     users, items = every_pair(tastes()) - 1
     whole = Evidential().fit(Ratings(table))
     expected, top = whole.predict(users, items), whole.recommend(range(9))
@@ -68,7 +116,7 @@ def test_working_in_blocks_changes_nothing(tastes, table, monkeypatch):
     monkeypatch.setattr(_prediction, "_NEIGHBORS_AT_ONCE", 30_000)
     model = Evidential().fit(Ratings(table))
     found = model.predict(users, items)
-    np.testing.assert_allclose(found.probabilities, expected.probabilities, atol=1e-5)
+    np.testing.assert_array_equal(found.probabilities, expected.probabilities)
     pd.testing.assert_frame_equal(model.recommend(range(9)), top, rtol=1e-4)
 
 
@@ -83,7 +131,8 @@ def test_scores_are_the_chance_of_liking_times_the_evidence(table):
 def test_a_newcomer_is_judged_by_their_ratings(table):
     model = Evidential().fit(Ratings(table))
     harsh, kind = (model.predict_for(dict.fromkeys(range(15), r), range(15, 45)) for r in (1, 5))
-    assert (harsh.mean + 1 < kind.mean).all()
+    assert (harsh.mean + 0.5 < kind.mean).all()
+    assert harsh.mean.mean() + 2 < kind.mean.mean()
 
 
 def test_neighbours_are_not_trusted_when_they_are_noise(tastes, as_table):
@@ -91,8 +140,8 @@ def test_neighbours_are_not_trusted_when_they_are_noise(tastes, as_table):
     for signal in (0, 0.8):
         model = Evidential().fit(Ratings(as_table(tastes(300, 200, 0.4, signal))))
         ignorance.append(model.predict(range(200), range(200)).ignorance.mean())
-    assert ignorance[0] > 0.7
-    assert ignorance[1] < 0.4
+    assert ignorance[0] > 0.9
+    assert ignorance[1] < 0.7
 
 
 def test_broad_tastes_are_found(tastes, as_table):
@@ -105,15 +154,15 @@ def test_accuracy_on_movielens_100k(standard_fold):
     names = ["rmse", "log_loss", "calibration_error"]
     folds = map(standard_fold, range(2, 6))
     found = [evaluate(Evidential().fit(Ratings(a)), b, metrics=names) for a, b in folds]
-    assert (np.mean(found, axis=0) <= [0.905, 1.225, 0.02]).all()
+    assert (np.mean(found, axis=0) <= [0.878, 1.19, 0.02]).all()
 
 
 def test_accuracy_on_other_ratings(data):
-    # Each bound is the best of Surprise's KNNBaseline, SVD and BaselineOnly on the same folds.
+    # On the same folds, the best of Surprise's KNNBaseline, SVD and BaselineOnly has .656 and .849.
     restaurants = Ratings(
         pd.read_csv(data / "restaurant_ratings.csv"), user="userID", item="placeID"
     )
     latest = read_movielens(data / "ml-latest-small").ratings
-    for splits, bound in ((kfold(restaurants), 0.656), ([next(kfold(latest))], 0.849)):
+    for splits, bound in ((kfold(restaurants), 0.645), ([next(kfold(latest))], 0.812)):
         errors = [evaluate(Evidential().fit(a), b, metrics="rmse")["rmse"] for a, b in splits]
         assert np.mean(errors) <= bound

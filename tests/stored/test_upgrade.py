@@ -19,7 +19,7 @@ def today():
     return objects.others() | objects.estimators()
 
 
-@pytest.mark.parametrize("name", sorted(set(PICKLES) - {"measures", "decomposition"}))
+@pytest.mark.parametrize("name", sorted(set(PICKLES) - {"measures", "decomposition", "prediction"}))
 def test_an_upgraded_object_answers_as_a_new_one(today, name):
     upgraded = rs.upgrade(RELEASE / f"{name}.pickle")
     assert type(upgraded) is type(today[name])
@@ -41,3 +41,9 @@ def test_a_decomposition_keeps_what_it_found():
     found = rs.upgrade(RELEASE / "decomposition.pickle")
     assert found.loss == 92 and found.members[0] == ["Japan", "France", "USA"]
     assert np.isnan(found.explained).all() and "Japan" in found.summary()
+
+
+def test_a_prediction_keeps_its_values():
+    found = rs.upgrade(RELEASE / "prediction.pickle")
+    np.testing.assert_allclose(found.mean, [3.552409, 3.880143], atol=1e-6)
+    assert list(found.items) == [1, 2]

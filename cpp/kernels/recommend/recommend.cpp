@@ -84,26 +84,50 @@ void scaled_power(double* values, Index count, double factor, double exponent) {
   }
 }
 
-void bells(Bell bell, const double* habit, const double* centres, Index count, double* scratch,
-           double* out) {
+// Stores the heights of the levels in bells around `centre`, and gives their sum.
+RS_INLINE Vec<double> bell_heights(Bell bell, double width, const double* habit, Vec<double> centre,
+                                   double* heights) {
   // No level falls further than this below the peak, so that none is ever ruled out.
   constexpr double deepest = 30;
-  const double steepness = 0.5 / (bell.width * bell.width);
+  const double steepness = 0.5 / (width * width);
+  const auto depth = [&](Index level) {
+    const Vec<double> gap = bell.levels[level] - centre;
+    return gap * gap * steepness;
+  };
+  Vec<double> least = depth(0), total{};
+  for (Index level = 1; level < bell.count; ++level) least = min(least, depth(level));
+  for (Index level = 0; level < bell.count; ++level) {
+    const Vec<double> height = habit[level] * exp(max(least - depth(level), splat(-deepest)));
+    store(heights + level * kDoubles, height);
+    total += height;
+  }
+  return total;
+}
+
+// The ends of the scale and the habit pull a bell's mean off its centre. This is a step of Newton's
+// method towards the centre whose bell has the `wanted` mean.
+RS_INLINE Vec<double> aimed_centre(Bell bell, double width, const double* habit, Vec<double> wanted,
+                                   double* heights) {
+  // No bell has its mean at an end, and a bell that is nearly all on one level hardly moves.
+  constexpr double margin = 0.03, least_slope = 0.3;
+  const Vec<double> scale = 1 / bell_heights(bell, width, habit, wanted, heights);
+  Vec<double> mean{}, square{};
+  for (Index level = 0; level < bell.count; ++level) {
+    const Vec<double> part = load(heights + level * kDoubles) * scale * bell.levels[level];
+    mean += part;
+    square += part * bell.levels[level];
+  }
+  const Vec<double> slope = max((square - mean * mean) / (width * width), splat(least_slope));
+  return wanted + (min(max(wanted, splat(margin)), splat(1 - margin)) - mean) / slope;
+}
+
+void bells(Bell bell, double width, const double* habit, const double* centres, Index count,
+           double* scratch, double* out) {
   for (Index first = 0; first < count; first += kDoubles) {
     const Index left = lesser<Index>(kDoubles, count - first);
-    const Vec<double> centre = load_first(centres + first, left);
-    const auto depth = [&](Index level) {
-      const Vec<double> gap = bell.levels[level] - centre;
-      return gap * gap * steepness;
-    };
-    Vec<double> least = depth(0), total{};
-    for (Index level = 1; level < bell.count; ++level) least = min(least, depth(level));
-    for (Index level = 0; level < bell.count; ++level) {
-      const Vec<double> height = habit[level] * exp(max(least - depth(level), splat(-deepest)));
-      store(scratch + level * kDoubles, height);
-      total += height;
-    }
-    const Vec<double> scale = 1 / total;
+    Vec<double> centre = load_first(centres + first, left);
+    if (bell.is_aimed) centre = aimed_centre(bell, width, habit, centre, scratch);
+    const Vec<double> scale = 1 / bell_heights(bell, width, habit, centre, scratch);
     for (Index level = 0; level < bell.count; ++level) {
       const Vec<double> share = load(scratch + level * kDoubles) * scale;
       double* to = out + first * bell.count + level;
@@ -146,76 +170,8 @@ void add_distances(Matrix<const float> x, Matrix<const float> y, Index levels, M
   }
 }
 
-// Where the mean product of two factors is in a row of moments.
-constexpr int moment_of(int a, int b) {
-  const int low = lesser(a, b), high = greater(a, b);
-  return a == b ? kRank + a : 2 * kRank + low * (2 * kRank - low - 3) / 2 + high - 1;
-}
-
-// Gauss-Jordan elimination in place, which needs no pivoting on a positive definite matrix.
-RS_INLINE void invert(Vec<double, kRank> (&rows)[kRank]) {
-  RS_UNROLL for (int pivot = 0; pivot < kRank; ++pivot) {
-    const double scale = 1 / rows[pivot][pivot];
-    rows[pivot][pivot] = 1;
-    rows[pivot] *= scale;
-    RS_UNROLL for (int row = 0; row < kRank; ++row) {
-      if (row == pivot) continue;
-      const double factor = rows[row][pivot];
-      rows[row][pivot] = 0;
-      rows[row] -= factor * rows[pivot];
-    }
-  }
-}
-
-void posteriors(Csr<double> residuals, Index begin, Index end, FactorModel model, Posteriors out) {
-  using Factors = Vec<double, kRank>;
-  const auto total = [](Factors v) {
-    return ((v[0] + v[4]) + (v[2] + v[6])) + ((v[1] + v[5]) + (v[3] + v[7]));
-  };
-  double damping[kRank];
-  for (int a = 0; a < kRank; ++a) damping[a] = model.noise / model.prior[a];
-  for (Index row = begin; row < end; ++row) {
-    const Index first = residuals.starts[row], stop = residuals.starts[row + 1];
-    // The means are weighted by the residuals and the products are just added.
-    Vec<double> running[kMoments / kDoubles] = {};
-    for (Index entry = first; entry < stop; ++entry) {
-      const double* column = model.columns + Index{residuals.indices[entry]} * kMoments;
-      RS_UNROLL for (int v = 0; v < kMoments / kDoubles; ++v) {
-        const Vec<double> moments = load(column + v * kDoubles);
-        running[v] += v * kDoubles < kRank ? residuals.values[entry] * moments : moments;
-      }
-    }
-    double sums[kMoments];
-    RS_UNROLL for (int v = 0; v < kMoments / kDoubles; ++v) store(sums + v * kDoubles, running[v]);
-
-    Factors gram[kRank] = {}, inverse[kRank], mean{};
-    RS_UNROLL for (int a = 0; a < kRank; ++a) {
-      RS_UNROLL for (int b = 0; b < kRank; ++b) gram[a][b] = sums[moment_of(a, b)];
-      inverse[a] = gram[a];
-      inverse[a][a] += damping[a];
-    }
-    invert(inverse);
-    RS_UNROLL for (int a = 0; a < kRank; ++a) mean += inverse[a] * sums[a];
-
-    double* moments = out.moments + row * kMoments;
-    store(moments + kMoments - kRank, Factors{});
-    store(moments, mean);
-    Factors errors = -2 * mean * load<double, kRank>(sums);
-    RS_UNROLL for (int a = 0; a < kRank; ++a) {
-      const Factors products = model.noise * inverse[a] + mean[a] * mean;
-      errors += gram[a] * products;
-      RS_UNROLL for (int b = a; b < kRank; ++b) moments[moment_of(a, b)] = products[b];
-    }
-    out.errors[row] = total(errors);
-    for (Index entry = first; out.explained && entry < stop; ++entry) {
-      const double* column = model.columns + Index{residuals.indices[entry]} * kMoments;
-      out.explained[entry] = total(mean * load<double, kRank>(column));
-    }
-  }
-}
-
 }  // namespace
 
-const RecommendKernels recommend_kernels{select, scaled_power, bells, add_distances, posteriors};
+const RecommendKernels recommend_kernels{select, scaled_power, bells, add_distances};
 
 }  // namespace rs::RS_ISA

@@ -4,7 +4,9 @@ from resemblance._core import Bound, Csr, Job
 from resemblance._inputs import Array
 
 RANK: int
-MOMENTS: int
+LINE: int
+COORDINATES: int
+COMPARED_ROWS: int
 
 class Side(Bound):
     """Item or user neighbours from `pick`, what their entries point to, and their weight."""
@@ -18,10 +20,40 @@ def sorted_entries(
 ) -> tuple[Array, Array, Array]:
     """The data, indices and indptr of a CSR array. Repeats keep their order, or go by value."""
 
-def posteriors(
-    residuals: Csr, columns: Array, prior: Array, noise: float, explain: bool, job: Job
-) -> tuple[Array, Array, Array]:
-    """Each row's moments and change of squared error, and if asked each entry's explained part."""
+def draw(
+    ratings: Csr,
+    features: Array,
+    others: Array,
+    pulls: Array,
+    precision: Array,
+    exposure: Array,
+    sharpness: float,
+    shape: float,
+    seed: int,
+    alike: bool,
+    state: Array,
+    totals: Array,
+    job: Job,
+) -> Array:
+    """Draws each row's line of `state` anew and adds to `totals`. Gives the moments."""
+
+def summed_rows(pattern: Csr, table: Array, job: Job) -> Array:
+    """For each row of `pattern`, the sum of the table's rows that it names."""
+
+def paired_dots(x: Array, rows: Array, y: Array, columns: Array, job: Job) -> Array:
+    """The dot product of each `x[rows[i]]` and `y[columns[i]]`."""
+
+def pick_corated(
+    base: Csr,
+    shrinkage: float,
+    ratings: Csr,
+    rows: Array,
+    lists: Array,
+    k: int,
+    least: float,
+    job: Job,
+) -> tuple[Array, Array]:
+    """As `pick`, by the shrunk cosines of the rows of `base`. Fastest in order of list."""
 
 def pick(
     similarity: Array,
@@ -41,7 +73,7 @@ def testimony(
     baselines: Array,
     habits: Array,
     levels: Array,
-    width: float,
+    widths: Array,
     exponent: float,
     doubt: float,
     job: Job,
@@ -49,9 +81,9 @@ def testimony(
     """Soft ratings, reliabilities and numbers of both sides' neighbours, strongest first."""
 
 def bell_sums(
-    starts: Array, centres: Array, habits: Array, levels: Array, width: float, job: Job
+    starts: Array, centres: Array, habits: Array, levels: Array, widths: Array, job: Job
 ) -> Array:
-    """For each run of `centres`, the sum of the distributions around them."""
+    """For each run of `centres`, the sum of the distributions with about those means."""
 
 def distances(x_cells: Array, x_logs: Array, y_cells: Array, y_logs: Array, job: Job) -> Array:
     """Chan-Darwiche distances, summed over the columns, of rows whose cells name rows of logs."""

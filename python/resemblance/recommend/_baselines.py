@@ -9,26 +9,24 @@ from .._storage import stored
 
 _PASSES = 10
 _FIRST_SHRINKAGE = 5.0, 3.0
-LEAST_VARIANCE = 1e-4
+_LEAST_VARIANCE = 1e-4
 
 
 @stored("recommend.Baselines")
 @dataclass(frozen=True, eq=False)
 class Baselines:
-    """A rating from 0 to 1 is `mean` plus both biases, with an error of this `variance`."""
+    """A rating from 0 to 1 is `mean` plus both biases, and an error."""
 
     mean: float
     item_bias: Array
     user_shrinkage: float
-    variance: float
 
-    def of(self, rows: Sparse) -> tuple[Array, Array]:
-        """The bias of each row's user, and the baseline of each entry."""
+    def of(self, rows: Sparse) -> Array:
+        """The baseline of each entry, with the bias of its row's user."""
         centres = self.mean + self.item_bias[rows.indices]
         left = with_values(rows, rows.data - centres).sum(axis=1)
-        user_bias = left / (np.diff(rows.indptr) + self.user_shrinkage)
-        centres += per_entry(rows, user_bias)
-        return user_bias, centres
+        centres += per_entry(rows, left / (np.diff(rows.indptr) + self.user_shrinkage))
+        return centres
 
 
 def fit_baselines(rows: Sparse) -> Baselines:
@@ -52,10 +50,10 @@ def fit_baselines(rows: Sparse) -> Baselines:
         errors += (user_bias * (user_counts * user_bias - 2 * left)).sum()
         user_freedom = (user_counts / (user_counts + user_shrinkage)).sum()
         item_freedom = (item_counts / (item_counts + item_shrinkage)).sum()
-        variance = max(errors / max(rows.nnz - user_freedom - item_freedom, 1), LEAST_VARIANCE)
+        variance = max(errors / max(rows.nnz - user_freedom - item_freedom, 1), _LEAST_VARIANCE)
         user_shrinkage = _shrinkage(variance * user_freedom, user_bias)
         item_shrinkage = _shrinkage(variance * item_freedom, item_bias)
-    return Baselines(mean, item_bias, user_shrinkage, float(variance))
+    return Baselines(mean, item_bias, user_shrinkage)
 
 
 def _shrinkage(noise: float, bias: Array) -> float:

@@ -8,7 +8,7 @@ import numpy as np
 from .. import _core, measures
 from .._caching import cached_property
 from .._core import Csr
-from .._inputs import Array, Sparse
+from .._inputs import Array, Sparse, compressed
 from .._jobs import Job, part_of
 from .._storage import stored
 from ..engine import Index, pairwise
@@ -18,6 +18,8 @@ from ._model import steps
 _LEAST_SIMILARITY = 1e-12
 # Similarities in all: computed when fitting, kept when first needed, and held for one step.
 _AT_FIT, _KEPT, _BLOCK = 1 << 24, 1 << 27, 1 << 23
+# What an entry costs when a row meets the whole base, in entries of the members of a list.
+_SCATTER_COST = 2
 _SAMPLED_ITEMS, _SAMPLED_USERS = 256, 4096
 # The usual signal is that of film ratings.
 USUAL_SIGNAL, _LEAST_SIGNAL = 0.008, 1e-4
@@ -138,15 +140,64 @@ class Similarities:
         """The k rows most like each of `rows`, among those in the matching list of `ratings`."""
         if (square := self._square) is not None:
             return pick(square, ratings, rows, lists, own=rows, k=k, job=job)
-        entries = np.full((len(rows), k), -1, np.int32)
-        similarities = np.zeros((len(rows), k), np.float32)
-        order = np.flatnonzero((rows >= 0) & (lists >= 0))
-        order = order[np.argsort(rows[order])]
-        needed, starts = np.unique(rows[order], return_index=True)
-        starts = np.append(starts, len(order))
+        found = Neighbors(
+            np.full((len(rows), k), -1, np.int32), np.zeros((len(rows), k), np.float32)
+        )
+        known = np.flatnonzero((rows >= 0) & (lists >= 0))
+        rows, lists = rows[known], lists[known]
+        by_lists = self._is_cheaper_by_lists(rows, ratings, lists)
+        choose = self._pick_by_lists if by_lists else self._pick_by_rows
+        order = np.argsort(lists if by_lists else rows)
+        at = known[order]
+        found.entries[at], found.similarities[at] = choose(
+            rows[order], ratings, lists[order], k, job
+        )
+        return found
+
+    def _is_cheaper_by_lists(self, rows: Array, ratings: Csr, lists: Array) -> bool:
+        """Whether to compare with the members of each list, not each row with the whole base."""
+        distinct, counts = np.unique(lists, return_counts=True)
+        lengths = ratings.starts[distinct + 1] - ratings.starts[distinct]
+        members = (np.ceil(counts / _core.recommend.COMPARED_ROWS) * lengths).sum()
+        distinct, starts = np.unique(rows), self._base.indptr
+        entries = (starts[distinct + 1] - starts[distinct]).sum(dtype=np.float64)
+        row_length, column_length = self._usual_lengths
+        by_rows = entries * column_length + len(distinct) * self._base.shape[0]
+        return bool(members * row_length < _SCATTER_COST * by_rows)
+
+    @cached_property
+    def _usual_lengths(self) -> tuple[float, float]:
+        """The mean length of an entry's row, and of its column."""
+        base = self._base
+        rows, columns = (
+            np.square(lengths, dtype=np.float64).sum() / base.nnz
+            for lengths in (np.diff(base.indptr), np.bincount(base.indices))
+        )
+        return rows, columns
+
+    @cached_property
+    def _compressed(self) -> Csr:
+        return compressed(self._base)
+
+    def _pick_by_lists(
+        self, rows: Array, ratings: Csr, lists: Array, k: int, job: Job
+    ) -> Neighbors:
+        return Neighbors(
+            *_core.recommend.pick_corated(
+                self._compressed, self._shrinkage, ratings, rows, lists, k, _LEAST_SIMILARITY, job
+            )
+        )
+
+    def _pick_by_rows(self, rows: Array, ratings: Csr, lists: Array, k: int, job: Job) -> Neighbors:
+        entries, similarities = (
+            np.empty((len(rows), k), np.int32),
+            np.empty((len(rows), k), np.float32),
+        )
+        needed, starts = np.unique(rows, return_index=True)
+        starts = np.append(starts, len(rows))
         for part, step in steps(len(needed), _BLOCK // self._base.shape[0], job):
             block = self.to(self._base[needed[part]], step)
-            queries = order[starts[part.start] : starts[part.stop]]
+            queries = slice(starts[part.start], starts[part.stop])
             own = rows[queries]
             entries[queries], similarities[queries] = pick(
                 block,

@@ -26,16 +26,16 @@ from .._storage import stored
 from ..belief import fuse
 from ._baselines import fit_baselines
 from ._corated import USUAL_SIGNAL, Neighbors, Similarities, estimate_signal, pick
-from ._factors import fit_factors
+from ._factors import Posterior, fit_factors
 from ._habits import fit_habits
 from ._histories import Histories
 from ._model import Ballot, explanation, steps
 from ._prediction import CELLS_AT_ONCE, Answer, PredictingFit, RatingPredictor, require_varied
 from ._ratings import Ratings
 
-# Widths of a neighbour's soft rating and of the prior, in standard deviations of the noise.
-_SOFT_WIDTH, _PRIOR_WIDTH = 0.8, 1.13
-_SHRINKAGE, _EXPONENT, _USER_FACTOR, _DOUBT = 3, 1.1, 0.9, 0.35
+# The width of a neighbour's soft rating, in standard deviations of the prior.
+_SOFT_WIDTH = 0.6
+_SHRINKAGE, _EXPONENT, _USER_FACTOR, _DOUBT = 3, 1.1, 0.9, 1.05
 _LEAST_RESIDUAL = 1e-6
 
 
@@ -45,8 +45,7 @@ class _Profiles:
     """Some users. The arrays have one more row, for the unknown user at position -1."""
 
     residuals: Csr
-    bias: Array
-    tastes: Array
+    tastes: Posterior
     habits: Array
     # A newcomer's similarities to the known users.
     similarities: Array | None = None
@@ -63,69 +62,63 @@ class _Fit(PredictingFit):
         # Next to nothing is in the top quarter of a long tail, so its items rank by expected grade.
         liked = (scale.levels >= scale.top_quarter).astype(float)
         self.worth = scale.grades(scale.levels) if scale.long_tailed else liked
-        self.baselines = fit_baselines(with_values(rows, scale.unit(rows.data)))
-        self.item_bias = np.append(self.baselines.item_bias, 0)
+        unit = with_values(rows, scale.unit(rows.data))
+        self.factors, tastes = fit_factors(unit, part_of(job, 0, 0.8))
+        self.baselines = fit_baselines(unit)
 
-        bias, by_user = self._unbiased(rows)
+        by_user = self._unbiased(unit)
         by_item = by_user.T.tocsr()
-        self.latent = fit_factors(by_user, by_item, self.baselines.variance, part_of(job, 0.1, 0.5))
-        self.traits = _with_unknown(self.latent.items, 0)
-        by_item = _single(by_item)
         signal = estimate_signal(by_item, job.threads or None)
         shrinkage = _SHRINKAGE / signal
         # What makes correlations unusually strong is mostly explained by the factors already.
         self.doubt = _DOUBT * max(signal / USUAL_SIGNAL, 1)
-        self.similar_items = Similarities(by_item, shrinkage, part_of(job, 0.5, 0.6))
-        self.similar_users = Similarities(_single(by_user), shrinkage, part_of(job, 0.6, 0.7))
+        self.similar_items = Similarities(by_item, shrinkage, part_of(job, 0.85, 0.9))
+        self.similar_users = Similarities(by_user, shrinkage, part_of(job, 0.9, 0.95))
 
-        tastes, given, expected = self._describe(rows, by_user, part_of(job, 0.7, 0.9))
+        left, given, expected = self._describe(rows, tastes, part_of(job, 0.95, 1))
         self.habits = fit_habits(given, expected)
-        self.known = self._profiles(by_user, bias, tastes, self.habits.of(given, expected), None)
-        self.raters = compressed(with_values(by_item, by_user.T.tocsr().data))
+        self.known = self._profiles(left, tastes, given, expected, None)
+        self.raters = compressed(with_values(by_item, left.T.tocsr().data))
 
-    def _unbiased(self, rows: Sparse) -> tuple[Array, Sparse]:
-        """The users' biases, and the residuals of the baseline, on which similarity is measured."""
-        unit = self.ratings._scale.unit(rows.data)
-        bias, centres = self.baselines.of(with_values(rows, unit))
-        unit -= centres
-        unit[abs(unit) < _LEAST_RESIDUAL] = 0
-        return bias, with_values(rows, unit)
+    def _unbiased(self, unit: Sparse) -> Sparse:
+        """The residuals of the biases alone, on which similarity is measured."""
+        residuals = (unit.data - self.baselines.of(unit)).astype(np.float32)
+        residuals[abs(residuals) < _LEAST_RESIDUAL] = 0
+        return with_values(unit, residuals)
 
-    def _describe(self, rows: Sparse, residuals: Sparse, job: Job) -> tuple[Array, Array, Array]:
-        """Tastes, and how often each user gave and was expected to give each level.
-
-        What the tastes explain is taken out of `residuals`.
-        """
+    def _describe(self, rows: Sparse, tastes: Posterior, job: Job) -> tuple[Sparse, Array, Array]:
+        """What the tastes leave unexplained, and the given and expected counts of the levels."""
         scale, shape = self.ratings._scale, (rows.shape[0], len(self.levels))
-        tastes, explained = self.latent.of(residuals, job)
-        residuals.data -= explained
-        centres = np.subtract(scale.unit(rows.data), residuals.data, out=explained)
-        expected = self._priors(rows.indptr, centres, np.ones(shape), job)
-        cells = per_entry(rows, np.arange(shape[0]) * shape[1])
-        cells += scale.nearest(rows.data)
-        return tastes, np.bincount(cells, minlength=expected.size).reshape(shape), expected
+        users = per_entry(rows, np.arange(shape[0], dtype=np.int32))
+        centres = self.factors.centres(tastes, users, rows.indices, part_of(job, 0, 0.2))
+        widths = np.sqrt(tastes.noise[:-1])
+        expected = _core.recommend.bell_sums(
+            rows.indptr, centres, np.ones(shape), self.levels, widths, part_of(job, 0.2, 1)
+        )
+        left = np.subtract(scale.unit(rows.data), centres, out=centres)
+        cells = scale.nearest(rows.data)
+        cells += per_entry(rows, np.arange(shape[0]) * shape[1])
+        given = np.bincount(cells, minlength=expected.size).reshape(shape)
+        return with_values(rows, left), given, expected
 
     def _profiles(
-        self, left: Sparse, bias: Array, tastes: Array, habits: Array, similarities: Array | None
+        self, left: Sparse, tastes: Posterior, given: Array, expected: Array, similar: Array | None
     ) -> _Profiles:
-        tastes, habits = _with_unknown(tastes, 0), _with_unknown(habits, self.habits.overall)
-        return _Profiles(compressed(left), np.append(bias, 0), tastes, habits, similarities)
+        habits = np.vstack([self.habits.of(given, expected), self.habits.overall])
+        return _Profiles(compressed(left), tastes, habits, similar)
 
     def _audience(self, newcomer: Histories | None, job: Job) -> _Profiles:
         if newcomer is None:
             return self.known
-        bias, residuals = self._unbiased(newcomer.rated)
-        similarities = self.similar_users.to(_single(residuals), job)
-        tastes, given, expected = self._describe(newcomer.rated, residuals, job)
-        habits = self.habits.of(given, expected)
+        rated = newcomer.rated
+        unit = with_values(rated, self.ratings._scale.unit(rated.data))
+        similarities = self.similar_users.to(self._unbiased(unit), job)
         # Users with updates are not their own neighbours.
         updated = np.flatnonzero(newcomer.own >= 0)
         similarities[updated, newcomer.own[updated]] = 0
-        return self._profiles(residuals, bias, tastes, habits, similarities)
-
-    def _priors(self, starts: Array, centres: Array, habits: Array, job: Job) -> Array:
-        width = _PRIOR_WIDTH * self.latent.noise**0.5
-        return _core.recommend.bell_sums(starts, centres, habits, self.levels, width, job)
+        tastes = self.factors.of(unit, job)
+        left, given, expected = self._describe(rated, tastes, job)
+        return self._profiles(left, tastes, given, expected, similarities)
 
     def _neighbors(
         self, who: _Profiles, users: Array, items: Array, job: Job
@@ -154,17 +147,17 @@ class _Fit(PredictingFit):
         job: Job,
     ) -> tuple[Array, Array, Array, Array]:
         """The priors, and the soft ratings, reliabilities and numbers of the neighbours."""
-        centres = self.baselines.mean + who.bias[users] + self.item_bias[items]
-        centres += np.einsum("ij,ij->i", who.tastes[users], self.traits[items])
-        habits = who.habits[users]
-        priors = self._priors(np.arange(len(users) + 1), centres, habits, job)
+        centres = self.factors.centres(who.tastes, users, items, job)
+        spreads = np.sqrt(self.factors.variances(who.tastes, users, items))
+        habits, starts = who.habits[users], np.arange(len(users) + 1)
+        priors = _core.recommend.bell_sums(starts, centres, habits, self.levels, spreads, job)
         return priors, *_core.recommend.testimony(
             items=_core.recommend.Side(*by_items, residuals=who.residuals, factor=1.0),
             users=_core.recommend.Side(*by_users, residuals=self.raters, factor=_USER_FACTOR),
             baselines=centres,
             habits=habits,
             levels=self.levels,
-            width=_SOFT_WIDTH * self.latent.noise**0.5,
+            widths=_SOFT_WIDTH * spreads,
             exponent=_EXPONENT,
             doubt=self.doubt,
             job=job,
@@ -229,22 +222,15 @@ class _Fit(PredictingFit):
         )
 
 
-def _with_unknown(rows: Array, last: Any) -> Array:
-    return np.vstack([rows, np.broadcast_to(last, rows.shape[1])])
-
-
-def _single(matrix: Sparse) -> Sparse:
-    return with_values(matrix, matrix.data.astype(np.float32))
-
-
 @stored("recommend.Evidential")
 class Evidential(RatingPredictor[_Fit]):
     """A calibrated distribution for each rating, fused from item and user neighbours.
 
-    A baseline of biases and a few latent factors gives the prior. Each neighbour says how far
-    from the baseline the rating should lie, and is trusted as far as it is similar. The rule fuses
-    these soft ratings, and the prior takes the mass that they leave open, which is the ignorance.
-    Shrinkages and widths are estimated from the ratings.
+    Bayesian matrix factorisation gives the prior, from the ratings and from who rated what. Each
+    neighbour says how far from the prior's mean the rating should lie, and is trusted as far as it
+    is similar. The rule fuses these soft ratings, and the prior takes the mass that they leave
+    open, which is the ignorance. Shrinkages and widths are estimated from the ratings, and the
+    sampler has a fixed seed.
 
     `recommend` scores an item as the probability of a rating in the top quarter of the scale,
     times 1 - ignorance. `explain` adds the columns `reliability` and `suggests`, the mean of the
@@ -256,6 +242,13 @@ class Evidential(RatingPredictor[_Fit]):
         A rule of `belief.fuse`. "rc" and "mrc" keep no ignorance, and so ignore the prior.
     k : int
         The most item neighbours, and the most user neighbours, of a prediction.
+
+    Examples
+    --------
+    >>> from resemblance import datasets, recommend
+    >>> model = recommend.Evidential().fit(datasets.simulate_films().ratings)
+    >>> model.predict(1, [10, 20]).probabilities.shape
+    (2, 5)
     """
 
     def __init__(self, *, rule: str = "pcr6_sequential", k: Integer = 20) -> None:
@@ -272,7 +265,7 @@ class Evidential(RatingPredictor[_Fit]):
         require_varied(ratings, self)
         cells = 64 * len(ratings.users) * len(ratings.levels)
         require_memory(
-            50 * len(ratings) + cells,
+            60 * len(ratings) + cells + 1500 * (len(ratings.users) + len(ratings.items)),
             f"Evidential on {len(ratings):,} ratings",
             "use a sample of users",
         )

@@ -1,81 +1,98 @@
-"""Broad tastes: a few latent factors of the residuals, by variational Bayes.
-
-Each factor's variance is estimated, so a factor that would only fit noise shrinks to nothing.
-"""
+"""The mean and variance of any rating, from biases and latent factors."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from .. import _core
 from .._core import Csr
-from .._inputs import Array, Sparse, compressed
+from .._inputs import Array, Sparse, with_values
 from .._jobs import Job, part_of
 from .._storage import stored
-from ._baselines import LEAST_VARIANCE
+from ._features import Features, fit_features
+from ._sampler import BIAS, SQUARES, WEIGHT, Given, sample, sample_newcomers
 
-RANK = _core.recommend.RANK
-_WARM_UPS, _PASSES = 3, 12
-_FIRST_SHARE = 0.3
+_LEAST_SPREAD = 1e-6
+
+
+@stored("recommend.Posterior")
+class Posterior(NamedTuple):
+    """What is known of some users or items. The last row is for one that has no ratings."""
+
+    # A rating's mean is the dot product of the user's and the item's terms.
+    terms: Array
+    # Its variance is the product of their noises, plus both uncertainties.
+    noise: Array
+    uncertainty: Array
 
 
 @stored("recommend.Factors")
 @dataclass(frozen=True, eq=False)
 class Factors:
-    """The items' posterior moments, the variances of the users' factors, and that of the noise."""
+    """The items' posterior, and all that it takes to find that of a user. Ratings are 0 to 1."""
 
-    moments: Array
-    user_prior: Array
-    noise: float
+    mean: float
+    spread: float
+    features: Features
+    stretches: list[Given]
+    items: Posterior
 
-    @property
-    def items(self) -> Array:
-        return self.moments[:, :RANK]
+    def of(self, rows: Sparse, job: Job) -> Posterior:
+        """The posterior of users who were not among those fitted."""
+        ratings = _with_empty_row(_standardised(rows, self.mean, self.spread))
+        features = self.features.of(ratings, job)
+        return self._of_users(sample_newcomers(ratings, features, self.stretches, job))
 
-    def of(self, rows: Sparse, job: Job) -> tuple[Array, Array]:
-        """The factors of each row's user, and the part of each residual that they explain."""
-        moments, _, explained = _core.recommend.posteriors(
-            compressed(rows), self.moments, self.user_prior, self.noise, explain=True, job=job
-        )
-        return moments[:, :RANK], explained
+    def _of_users(self, lines: Array) -> Posterior:
+        noise, uncertainty = self.spread**2 * _variances(lines)
+        noise /= sum(given.sharpness for given in self.stretches) / len(self.stretches)
+        # Opposite its bias and these, an item has a 1, its own bias and a 1.
+        lines[..., WEIGHT:] = 1, self.mean / self.spread, 0
+        lines *= self.spread / len(self.stretches)
+        return Posterior(lines.reshape(len(lines), -1), noise, uncertainty)
 
+    def centres(self, who: Posterior, users: Array, items: Array, job: Job) -> Array:
+        """The mean rating of each pair, where -1 is a user or item with no ratings."""
+        users, items = _rows(users, who), _rows(items, self.items)
+        return _core.recommend.paired_dots(who.terms, users, self.items.terms, items, job)
 
-def fit_factors(by_user: Sparse, by_item: Sparse, variance: float, job: Job) -> Factors:
-    """Alternate between users and items, from the residuals' leading singular vectors."""
-    noise, squares = variance, max(np.square(by_user.data).sum(), 1e-30)
-
-    def update(rows: Csr, others: Array, prior: Array, step: Job) -> tuple[Array, Array]:
-        nonlocal noise
-        moments, errors, _ = _core.recommend.posteriors(
-            rows, others, prior, noise, explain=False, job=step
-        )
-        noise = max(variance * (1 + errors.sum() / squares), LEAST_VARIANCE)
-        # MacKay's update, which prunes in far fewer passes than the mean second moment would.
-        of_means = np.square(moments[:, :RANK]).mean(axis=0)
-        determined = 1 - (moments[:, RANK : 2 * RANK].mean(axis=0) - of_means) / prior
-        return moments, np.maximum(of_means / np.maximum(determined, 1e-6), 1e-9)
-
-    users, items = compressed(by_user), compressed(by_item)
-    user_prior, item_prior = np.ones(RANK), np.full(RANK, _FIRST_SHARE * variance / RANK)
-    start = _leading_directions(by_user, by_item) * np.sqrt(by_item.shape[0] * item_prior)
-    first, second = np.triu_indices(RANK, 1)
-    moments = np.zeros((len(start), _core.recommend.MOMENTS))
-    known = np.hstack([start, start**2, start[:, first] * start[:, second]])
-    moments[:, : known.shape[1]] = known
-    for done in range(_PASSES):
-        step = part_of(job, done / _PASSES, (done + 1) / _PASSES)
-        of_users, user_prior = update(users, moments, user_prior, part_of(step, 0, 0.5))
-        moments, item_prior = update(items, of_users, item_prior, part_of(step, 0.5, 1))
-    return Factors(moments, user_prior, noise)
+    def variances(self, who: Posterior, users: Array, items: Array) -> Array:
+        noise = who.noise[users] * self.items.noise[items]
+        return noise + who.uncertainty[users] + self.items.uncertainty[items]
 
 
-def _leading_directions(by_user: Sparse, by_item: Sparse) -> Array:
-    """Orthonormal columns by subspace iteration, with zeros past the rank."""
-    directions = np.random.default_rng(0).standard_normal((by_item.shape[0], RANK))
-    for _ in range(_WARM_UPS):
-        # einsum, because BLAS would leave its threads spinning on the CPUs that the kernels need.
-        directions = by_item @ (by_user @ directions)
-        sizes, axes = np.linalg.eigh(np.einsum("ij,ik->jk", directions, directions))
-        scales = (sizes > 1e-12 * sizes[-1]) / np.sqrt(np.maximum(sizes, 1e-300))
-        directions = np.einsum("ij,jk->ik", directions, axes * scales)
-    return directions
+def fit_factors(by_user: Sparse, job: Job) -> tuple[Factors, Posterior]:
+    """The factors, and the posterior of the users whom they were fitted to."""
+    mean, spread = float(by_user.data.mean()), max(float(by_user.data.std()), _LEAST_SPREAD)
+    standard = _standardised(by_user, mean, spread)
+    rows, columns = _with_empty_row(standard), _with_empty_row(standard.T.tocsr())
+    features = fit_features(rows, columns, step := part_of(job, 0, 0))
+    of_users = features.of(rows, step)
+    of_items = fit_features(columns, rows, step := part_of(job, 0.05, 0.05)).of(columns, step)
+    users, items, stretches = sample(rows, of_users, columns, of_items, part_of(job, 0.1, 1))
+
+    noise, uncertainty = _variances(items)
+    items[..., WEIGHT] = items[..., BIAS]
+    items[..., [BIAS, SQUARES]] = 1
+    posterior = Posterior(items.reshape(len(items), -1), noise, spread**2 * uncertainty)
+    factors = Factors(mean, spread, features, stretches, posterior)
+    return factors, factors._of_users(users)
+
+
+def _variances(lines: Array) -> Array:
+    """The rows' shares of the noise, and their uncertainties."""
+    return lines[..., WEIGHT : SQUARES + 1].mean(axis=1, dtype=np.float64).T.copy()
+
+
+def _standardised(rows: Sparse, mean: float, spread: float) -> Sparse:
+    return with_values(rows, ((rows.data - mean) / spread).astype(np.float32))
+
+
+def _with_empty_row(rows: Sparse) -> Csr:
+    starts = np.append(rows.indptr, rows.nnz).astype(np.int64)
+    return Csr(starts, rows.indices.astype(np.int32, copy=False), rows.data, rows.shape[1])
+
+
+def _rows(positions: Array, side: Posterior) -> Array:
+    return np.where(positions < 0, len(side.terms) - 1, positions).astype(np.int32, copy=False)

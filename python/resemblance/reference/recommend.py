@@ -6,7 +6,8 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from .fusion import fuse
+from . import factors
+from .fusion import disagreement, fuse
 
 Array: TypeAlias = NDArray[Any]
 
@@ -20,12 +21,18 @@ def _best(scores: Array, k: int) -> tuple[Array, Array]:
     return columns, np.take_along_axis(scores, columns, axis=1)
 
 
+def _least_gap(scores: Array, k: int) -> Array:
+    """How near each row's k best positive scores come to each other, to the next one, or to 0."""
+    best = _best(np.pad(scores, ((0, 0), (0, 1))), k + 1)[1]
+    return np.where(best[:, :-1] > 0, -np.diff(best), np.inf).min(axis=1)
+
+
 def _level_of(ratings: Array, levels: Array) -> Array:
     return np.abs(ratings[..., None] - levels).argmin(axis=-1)
 
 
-def baselines(R: Array) -> tuple[float, Array, Array, float]:
-    """The mean, user biases, item biases and residual spread, with shrinkage from the data."""
+def baselines(R: Array) -> Array:
+    """The mean plus the biases of the user and the item, with shrinkage from the data."""
     users, items = np.nonzero(~np.isnan(R))
     mean = R[users, items].mean()
     centred = R[users, items] - mean
@@ -47,37 +54,7 @@ def baselines(R: Array) -> tuple[float, Array, Array, float]:
             for d, b in zip(freedom, biases, strict=True)
         ]
     left = np.bincount(users, centred - biases[0][items], len(R))
-    return mean, left / (counts[1] + shrinkage[1]), biases[0], np.sqrt(variance)
-
-
-def factors(E: Array, rated: Array, spread: float) -> tuple[Array, float]:
-    """What 8 factors explain of the residuals, by variational Bayes, and the spread left."""
-    rank, pattern, squares = 8, rated.astype(float), max((E**2).sum(), 1e-30)
-    Q = np.random.default_rng(0).standard_normal((E.shape[1], rank))
-    for _ in range(3):
-        Q = E.T @ (E @ Q)
-        sizes, axes = np.linalg.eigh(Q.T @ Q)
-        Q = Q @ axes * (sizes > 1e-12 * sizes[-1]) / np.sqrt(np.maximum(sizes, 1e-300))
-
-    def posterior(
-        E: Array, pattern: Array, means: Array, moments: Array, prior: Array, noise: float
-    ) -> tuple[Array, Array, Array, float]:
-        A, b = np.tensordot(pattern, moments, 1), E @ means
-        covariance = np.linalg.inv(A / noise + np.diag(1 / prior))
-        means = (covariance @ b[..., None])[..., 0] / noise
-        moments = covariance + means[:, :, None] * means[:, None]
-        errors = squares - 2 * (means * b).sum() + (A * moments).sum()
-        determined = 1 - np.diagonal(covariance.mean(axis=0)) / prior
-        prior = np.maximum((means**2).mean(axis=0) / np.maximum(determined, 1e-6), 1e-9)
-        return means, moments, prior, max(spread**2 * errors / squares, 1e-4)
-
-    user_prior, item_prior = np.ones(rank), np.full(rank, 0.3 * spread**2 / rank)
-    Q, noise = Q * np.sqrt(len(Q) * item_prior), spread**2
-    QQ = Q[:, :, None] * Q[:, None]
-    for _ in range(12):
-        P, PP, user_prior, noise = posterior(E, pattern, Q, QQ, user_prior, noise)
-        Q, QQ, item_prior, noise = posterior(E.T, pattern.T, P, PP, item_prior, noise)
-    return posterior(E, pattern, Q, QQ, user_prior, noise)[0] @ Q.T, np.sqrt(noise)
+    return mean + (left / (counts[1] + shrinkage[1]))[:, None] + biases[0]
 
 
 def habits(given: Array, expected: Array) -> Array:
@@ -110,6 +87,20 @@ def corated_similarity(E: Array, shrinkage: float) -> Array:
     return E @ E.T / (np.sqrt(squares * squares.T) + 1e-20) * others / (others + shrinkage)
 
 
+def bells(levels: Array, centres: Array, widths: Array, habit: Array | float) -> Array:
+    """A normal curve on the levels around each centre, times the habit."""
+    exponents = ((levels - centres[..., None]) / widths[..., None]) ** 2 / 2
+    depths = np.minimum(exponents - exponents.min(axis=-1, keepdims=True), 30)
+    return _normalized(habit * np.exp(-depths))
+
+
+def aimed_bells(levels: Array, means: Array, widths: Array, habit: Array | float) -> Array:
+    """Bells on levels from 0 to 1, moved by a step of Newton's method towards these means."""
+    first = bells(levels, means, widths, habit)
+    slopes = np.maximum((first @ levels**2 - (first @ levels) ** 2) / widths**2, 0.3)
+    return bells(levels, means + (means.clip(0.03, 0.97) - first @ levels) / slopes, widths, habit)
+
+
 def evidential(
     R: Array,
     levels: Array,
@@ -118,47 +109,51 @@ def evidential(
     *,
     rule: str = "pcr6_sequential",
     k: int = 20,
-) -> tuple[Array, Array, Array]:
-    """Probabilities, ignorance and support of `Evidential` for each (user, item)."""
+    prior: factors.Moments | None = None,
+) -> tuple[Array, Array, Array, Array]:
+    """Probabilities, ignorance and support of `Evidential` for each (user, item), and a margin.
+
+    The margin is the least gap between two values whose order matters: the neighbours' weights, and
+    MRC's disagreements. The `prior`, for ratings from 0 to 1, is sampled unless it is given.
+    """
     span = levels[-1] - levels[0] or 1
     R, levels = (R - levels[0]) / span, (levels - levels[0]) / span
-    rated = ~np.isnan(R)
-    mean, user_bias, item_bias, spread = baselines(R)
-    base = mean + user_bias[:, None] + item_bias
-    E = np.where(np.abs(R - base) >= 1e-6, R - base, 0)
+    rated, E = ~np.isnan(R), R - baselines(R)
+    E = np.where(np.abs(E) >= 1e-6, E, 0)
     signal = correlation_signal(E)
-    explained, spread = factors(E, rated, spread)
-    base += explained
+    base, variances, user_noise = prior or factors.moments(R)
     left = np.nan_to_num(R - base)
-
-    def bell(centres: Array, width: float, habit: Array | float) -> Array:
-        exponents = (levels - centres[..., None]) ** 2 / (2 * width**2)
-        depths = np.minimum(exponents - exponents.min(axis=-1, keepdims=True), 30)
-        return _normalized(habit * np.exp(-depths))
 
     raters = np.nonzero(rated)[0]
     given, expected = np.zeros((2, len(R), len(levels)))
     np.add.at(given, (raters, _level_of(R[rated], levels)), 1)
-    np.add.at(expected, raters, bell(base[rated], 1.13 * spread, 1))
+    np.add.at(expected, raters, aimed_bells(levels, base[rated], np.sqrt(user_noise)[raters], 1))
     habit = habits(given, expected)[users]
 
-    weights, residuals = [], []
+    weights, residuals, margins = [], [], []
     for rows, said, present, own, other, factor in (
         (E.T, left.T, rated, items, users, 1.0),
         (E, left, rated.T, users, items, 0.9),
     ):
-        S = np.maximum(corated_similarity(rows, 3 / signal), 0)
+        S = factor * np.maximum(corated_similarity(rows, 3 / signal), 0) ** 1.1
         np.fill_diagonal(S, 0)
-        neighbors, similarity = _best(S[own] * present[other], k)
-        weights.append(factor * similarity**1.1)
+        neighbors, weight = _best(S[own] * present[other], k)
+        weights.append(weight)
         residuals.append(said[neighbors, other[:, None]])
+        margins.append(_least_gap(S[own] * present[other], k))
     order, weight = _best(np.hstack(weights), 2 * k)
-    centres = base[users, items, None] + np.take_along_axis(np.hstack(residuals), order, axis=1)
-    soft = bell(centres, 0.8 * spread, habit[:, None])
-    doubt = 0.35 * max(signal / 0.008, 1)
-    masses, ignorance = fuse(soft, rule=rule, reliability=weight / (weight + doubt))
-    prior = bell(base[users, items], 1.13 * spread, habit)
-    return masses + ignorance[:, None] * prior, ignorance, (weight > 0).sum(axis=1)
+    margin = np.min([*margins, _least_gap(weight, 2 * k)], axis=0)
+    centres, spreads = base[users, items], np.sqrt(variances[users, items])
+    suggested = centres[:, None] + np.take_along_axis(np.hstack(residuals), order, axis=1)
+    soft = bells(levels, suggested, 0.6 * spreads[:, None], habit[:, None])
+    doubt = 1.05 * max(signal / 0.008, 1)
+    reliability = weight / (weight + doubt)
+    masses, ignorance = fuse(soft, rule=rule, reliability=reliability)
+    if rule == "mrc":
+        gaps = np.diff(np.sort(disagreement(soft, reliability=reliability)))
+        margin = np.minimum(margin, gaps.min(axis=1))
+    P = masses + ignorance[:, None] * aimed_bells(levels, centres, spreads, habit)
+    return P, ignorance, (weight > 0).sum(axis=1), margin
 
 
 def grades(R: Array, levels: Array) -> Array:
@@ -285,15 +280,22 @@ def dsmt(
     overlaps: bool = True,
     gamma: float = 1e-4,
     top: float = 0.3,
-) -> tuple[Array, Array]:
-    """Probabilities and support of `DSmT`. A concept is a Boolean items x groups matrix."""
+) -> tuple[Array, Array, Array]:
+    """Probabilities and support of `DSmT`, and a margin as in `evidential`.
+
+    A concept is a Boolean items x groups matrix.
+    """
     rated, level = ~np.isnan(R), _level_of(np.nan_to_num(R), levels)
     soft = soft_ratings(len(levels), overlaps=overlaps)[level]
     guess, telling = _fill_in(soft, rated, concepts, rule)
     S = np.exp(-gamma * chan_darwiche(np.where(rated[..., None], soft, guess)))
     pairs = np.sort(S[np.triu_indices(len(S), 1)])
-    S[pairs[int((1 - top) * len(pairs))] > S] = 0
+    cut = int((1 - top) * len(pairs))
+    to_cut = np.maximum(S - pairs[cut - 1], pairs[cut] - S)[users]
+    S[pairs[cut] > S] = 0
     np.fill_diagonal(S, 0)
+    margin = np.where(rated.T[items], abs(to_cut), np.inf).min(axis=1)
+    margin = np.minimum(margin, _least_gap(S[users] * rated.T[items], k))
 
     neighbors, similarity = _best(S[users] * rated.T[items], k)
     sources, reliability = soft[neighbors, items[:, None]], similarity
@@ -306,4 +308,4 @@ def dsmt(
     trust = np.stack([1 - ignorance, telling[users, items]], axis=1)
     prior = _normalized(np.bincount(level[rated], minlength=len(levels)) + 1.0)
     P = np.where(trust.sum(axis=1, keepdims=True) > 0, _probabilities(both, rule, trust), prior)
-    return P, (similarity > 0).sum(axis=1)
+    return P, (similarity > 0).sum(axis=1), margin
