@@ -145,7 +145,12 @@ def newer():
     log = pd.concat([films, films[:5]]).assign(day=lambda table: np.arange(len(table)))
     ratings = recommend.Ratings(log, time="day", duplicates="mean")
     update = pd.DataFrame({"user": [1, 99], "item": [3, 4], "rating": [5, 1], "day": 500})
+    grown = rs.Index(TABLE[:3], measure=m.manhattan)
+    grown.add(TABLE[3:])
+    grown.remove([1])
     return {
+        "grown_index": grown,
+        "token_index": rs.Index([{"a", "b"}, {"b"}, {"a", "b", ("c", 1)}], measure=m.inclusion),
         "gower": m.gower(TABLE, {"a": 2}),
         "skipping": m.pearson.skip_missing(2),
         "spearman": m.spearman.differenced(),
@@ -156,7 +161,7 @@ def newer():
         "accumulator": accumulator,
         "decisions": grid.decide(),
         "node": belief.coarsening(DEGREES / DEGREES.sum(1, keepdims=True), rule="rc").root,
-        "tags": cases.has("abs", "gps", sep="|"),
+        "tags": ~cases.has("abs", "gps", sep="|"),
         "log": ratings,
         "updated": recommend.ItemNeighbors().fit(ratings).update(update),
         "evidential_neighbors": rsk.EvidentialNeighbors(2).fit(DEGREES, list("ababb")),
