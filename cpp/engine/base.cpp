@@ -102,7 +102,7 @@ void search(const Base<T>& base, const Operands<T>& queries, Extent extent, Sink
     search_postings(job);
   } else if (reverse || !search_by_counts(job)) {
     if (job.packs_bits) pack_bits(base, runner);
-    search_boxes(job, search_tiles<T>);
+    search_boxes(job, search_codes<T>);
   }
 }
 

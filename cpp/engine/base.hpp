@@ -12,6 +12,7 @@
 #include "engine/bit_columns.hpp"
 #include "engine/bounds.hpp"
 #include "engine/boxes.hpp"
+#include "engine/codes.hpp"
 #include "engine/plan.hpp"
 #include "engine/postings.hpp"
 #include "engine/rowwise.hpp"
@@ -55,6 +56,7 @@ struct Base {
 
   Lazy<Boxes<T>> boxes;
   mutable BoxRecord box_record;
+  Lazy<Codes<T>> codes;
 };
 
 template <class T>
@@ -86,6 +88,9 @@ template <class T>
 void search_tiles(const Search<T>&);
 template <class T>
 void search_postings(const Search<T>&);
+// Hands over to the tiles where codes do not apply or do not pay.
+template <class T>
+void search_codes(const Search<T>&);
 // Hands over to `otherwise` where boxes do not apply, or turn out not to pay.
 template <class T>
 void search_boxes(const Search<T>&, void (*otherwise)(const Search<T>&));

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <functional>
 #include <optional>
 #include <vector>
 
@@ -46,6 +47,10 @@ void for_each_patch(const Search<T>& job, Grid grid, const Make& make) {
     (*workers[thread])(patch);
   });
 }
+
+// A worker that scores every pair of its patches by tiles, without mirror images.
+template <class T>
+std::function<void(Patch)> tile_scanner(const Search<T>& job);
 
 // Folds the queries `x` from `row` on with `count` packed rows, whose totals are those from
 // `first`.

@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "base/stoppable_sort.hpp"
+#include "engine/rest_sink.hpp"
 #include "engine/scorer.hpp"
 
 namespace rs {
@@ -266,29 +267,6 @@ bool building_pays(const Search<T>& job, Index features, double nanoseconds_a_qu
   return before > 0 || scan > 1.5 * build;
 }
 
-// Shields the rows that are done already from a search of all rows.
-template <class T>
-class RestSink final : public Sink<T> {
- public:
-  RestSink(Sink<T>& sink, Index rows, std::span<const Query> done)
-      : Sink<T>(sink.sign < 0), sink_(sink), done_(rows) {
-    for (const Query query : done) done_[query.row] = true;
-  }
-
-  void take(Index row, Index first, const T* scores, Index count) override {
-    if (!done_[row]) sink_.take(row, first, scores, count);
-  }
-  void take_listed(Index row, const std::int32_t* columns, const T* scores, Index count) override {
-    if (!done_[row]) sink_.take_listed(row, columns, scores, count);
-  }
-  T bar(Index row) const override { return sink_.bar(row); }
-  bool wants(Index row, Index first, T key) override { return sink_.wants(row, first, key); }
-
- private:
-  Sink<T>& sink_;
-  std::vector<bool> done_;
-};
-
 // Moves `count` evenly spread queries to a list of their own.
 std::vector<Query> take_sample(std::vector<Query>& queries, Index count) {
   std::vector<Query> sample;
@@ -327,7 +305,8 @@ void search_boxes(const Search<T>& job, void (*otherwise)(const Search<T>&)) {
   job.runner.stage(0, 1);
   if (rest.empty()) return;
   if (pays) return void(search_all<T>(job, boxes, rest, 500 + 2 * per_pair * work));
-  RestSink<T> sink(job.sink, count, trial);
+  RestSink<T> sink(job.sink, count);
+  for (const Query query : trial) sink.shield(query.row);
   otherwise({base, job.queries, job.totals, job.extent, sink, job.runner, nullptr, job.packs_bits});
 }
 

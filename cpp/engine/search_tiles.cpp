@@ -26,7 +26,7 @@ double mean_size(const Search<T>& job) {
 }
 
 template <class T>
-Tiling choose_tiling(const Search<T>& job) {
+Tiling choose_tiling(const Search<T>& job, bool may_mirror) {
   const Plan& plan = job.base.plan;
   Index depth = 0;
   bool bits = false, narrow = false;
@@ -48,8 +48,9 @@ Tiling choose_tiling(const Search<T>& job) {
       depth * sizeof(T) * 2.5e-3 + bytes_in_place * 0.04 + (bits ? 0.1 + mean_size(job) * 1e-3 : 0);
   const double cost = folding + 0.02 * sizeof(T) * (1 + plan.program.instructions.size());
   // A mirror image costs a transposition and scattered writes.
-  const bool mirrored = job.extent == Extent::own_rows && (plan.symmetric || plan.mirror) &&
-                        folding >= 0.11 * sizeof(T) && job.base.rows > 2 * Panels<T>::kAlignment;
+  const bool mirrored = may_mirror && job.extent == Extent::own_rows &&
+                        (plan.symmetric || plan.mirror) && folding >= 0.11 * sizeof(T) &&
+                        job.base.rows > 2 * Panels<T>::kAlignment;
   const bool triangle = mirrored || job.extent == Extent::upper_triangle;
   // A multiple of every register tile's height and of every panel's width.
   constexpr Index side = 3 * Panels<T>::kAlignment;
@@ -243,7 +244,7 @@ class TileWorker {
 
   const Search<T>& job_;
   const Plan& plan_;
-  const Tiling& tiling_;
+  const Tiling tiling_;
   const FoldKernelsOf<T>& folds_ = fold_kernels().of<T>();
   const BitKernelsOf<T>& bits_ = bit_kernels().of<T>();
   const decltype(ArrayKernelsOf<T>::first_at_least) first_at_least_ =
@@ -263,10 +264,18 @@ class TileWorker {
 
 template <class T>
 void search_tiles(const Search<T>& job) {
-  const Tiling tiling = choose_tiling(job);
+  const Tiling tiling = choose_tiling(job, true);
   for_each_patch(job, tiling.grid, [&] { return TileWorker<T>(job, tiling); });
 }
 
+template <class T>
+std::function<void(Patch)> tile_scanner(const Search<T>& job) {
+  const auto worker = std::make_shared<TileWorker<T>>(job, choose_tiling(job, false));
+  return [worker](Patch patch) { (*worker)(patch); };
+}
+
+template std::function<void(Patch)> tile_scanner(const Search<float>&);
+template std::function<void(Patch)> tile_scanner(const Search<double>&);
 template void search_tiles(const Search<float>&);
 template void search_tiles(const Search<double>&);
 
