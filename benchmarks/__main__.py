@@ -23,6 +23,7 @@ from . import harness, report, workloads  # noqa: E402
 PACKAGES = (
     *("numpy", "scipy", "pandas", "scikit-learn", "dask", "numba", "faiss-cpu", "numkong"),
     *("similaripy", "fastcluster", "evidencelib", "evtools-dst", "scikit-surprise", "gower"),
+    *("SetSimilaritySearch", "sparse-dot-topn"),
 )
 
 

@@ -15,6 +15,7 @@
 #include "engine/codes.hpp"
 #include "engine/plan.hpp"
 #include "engine/postings.hpp"
+#include "engine/prefixes.hpp"
 #include "engine/rowwise.hpp"
 
 namespace rs {
@@ -47,6 +48,9 @@ struct Base {
   const Columns<T> alone;
   std::vector<Interval<T>> alone_ranges, total_ranges;
   bool has_empty_rows = false;
+  // Built once the searches that they could serve have cost far more than they do.
+  const Lazy<Prefixes<T>> prefixes;
+  mutable std::atomic<Index> nanoseconds_without_prefixes{0};
 
   // Bit rows, by operand for tiles, and in order of size for search_by_counts.
   const std::vector<Lazy<BitColumns>> bit_columns;

@@ -46,8 +46,7 @@ Postings<T>::Postings(const Csr<T>& rows, Runner& runner)
 }
 
 template <class T>
-Index Postings<T>::list_of(std::int32_t feature) const {
-  if (!compact_) return feature;
+Index Postings<T>::search_list(std::int32_t feature) const {
   const auto at = std::lower_bound(features_.begin(), features_.end(), feature);
   return at != features_.end() && *at == feature ? at - features_.begin() : -1;
 }
@@ -70,6 +69,18 @@ Index Postings<T>::look_up(SparseRow<T> query, Index first, Index end,
     total += to - from;
   }
   return total;
+}
+
+template <class T>
+double Postings<T>::cost_of_scoring(SparseRow<T> query, Index rows) const {
+  Index total = 0;
+  for (Index e = 0; e < query.size; ++e) {
+    if (const Index list = list_of(query.indices[e]); list >= 0)
+      total += starts_[list + 1] - starts_[list];
+  }
+  const double entries = static_cast<double>(total) * rows / row_count_;
+  return 150 + 30.0 * query.size + entries +
+         0.6 * std::min<double>(kSweepAdvantage * entries, rows);
 }
 
 template class Postings<float>;

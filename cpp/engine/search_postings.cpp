@@ -1,4 +1,5 @@
-// Sparse rows: each query walks the postings of its features into dense accumulators.
+// Sparse rows: each query walks the postings of its features into dense accumulators. Under a
+// high bar, a prefix filter names a few rows instead, and the query is merged with each.
 #include <cstring>
 #include <utility>
 
@@ -10,7 +11,8 @@ namespace {
 template <class T>
 class PostingWorker {
  public:
-  explicit PostingWorker(const Search<T>& job)
+  // `query_masses` is null for a search without the prefix filter.
+  PostingWorker(const Search<T>& job, const MassGroups<T>* query_masses)
       : job_(job),
         plan_(job.base.plan),
         outputs_(plan_.fold_outputs()),
@@ -21,14 +23,21 @@ class PostingWorker {
         shared_(outputs_, job.base.rows),
         gathered_(2 * outputs_, kRun),
         scores_(std::min(kLongestOffer, job.base.rows)),
-        cancelled_(kRun) {}
+        cancelled_(kRun) {
+    if (!query_masses) return;
+    filter_ = std::make_unique<PrefixFilter<T>>(plan_, job.sink.sign, *job.base.prefixes.if_built(),
+                                                *query_masses);
+  }
 
   void operator()(Patch patch) {
-    // The accumulators are zero between queries.
-    for (int o = 0; o < outputs_; ++o) clear(o, patch.first, patch.end - patch.first);
+    bool cleared = false;
     for (Index row = patch.row; row < patch.row + patch.height; ++row) {
       job_.runner.checkpoint();
       if (row + 1 < job_.queries.rows) anticipate(row + 1);
+      if (filter_ && send_filtered(row, patch)) continue;
+      // The accumulators are zero between queries.
+      for (int o = 0; o < outputs_ && !cleared; ++o) clear(o, patch.first, patch.end - patch.first);
+      cleared = true;
       const Index entries = accumulate(row, patch);
       if (job_.sink.destination().data || entries * kSweepAdvantage > patch.end - patch.first) {
         sweep(row, patch);
@@ -41,8 +50,6 @@ class PostingWorker {
   }
 
  private:
-  // How many rows a vectorised sweep scores in the time that one touched row takes.
-  static constexpr Index kSweepAdvantage = 24;
   static constexpr Index kLongestOffer = 64 * kRun;
 
   void clear(int output, Index first, Index count) {
@@ -54,6 +61,38 @@ class PostingWorker {
       std::get<Postings<T>>(job_.base.packed[call.right])
           .prefetch(row_of(job_.queries.csr(call.left), row));
     }
+  }
+
+  bool send_filtered(Index row, Patch patch) {
+    if (job_.extent == Extent::upper_triangle) patch.first = std::max(patch.first, row + 1);
+    if (patch.first >= patch.end) return true;
+    const auto query = [&](int fold) {
+      return row_of(job_.queries.csr(plan_.folds[fold].left), row);
+    };
+    if (!filter_->find(row, query(0), job_.sink.bar(row), patch.first, patch.end, touched_))
+      return false;
+    for (std::size_t start = 0; start < touched_.size(); start += kRun) {
+      const std::span columns(&touched_[start], std::min<Index>(kRun, touched_.size() - start));
+      for (int f = 0; f < outputs_; ++f) {
+        merge_shared(plan_.folds[f], query(f), columns, gathered_[f]);
+        scorer_.set_fold(f, gathered_[f]);
+      }
+      scorer_.send_listed(row, columns.data(), columns.size());
+    }
+    return true;
+  }
+
+  // Over the shared features alone, a merge takes the very steps that the postings would.
+  void merge_shared(const FoldCall& call, SparseRow<T> query, std::span<const std::int32_t> columns,
+                    T* sums) const {
+    const Csr<T>& rows = job_.base.operands.csr(call.right);
+    FoldSpec spec = call.spec;
+    spec.skips = true;
+    for (const auto column : columns) {
+      __builtin_prefetch(row_of(rows, column).indices);
+      __builtin_prefetch(row_of(rows, column).values);
+    }
+    for (const auto column : columns) kernels_.merge(spec, query, row_of(rows, column), sums++);
   }
 
   Index accumulate(Index row, Patch patch) {
@@ -201,6 +240,7 @@ class PostingWorker {
   int outputs_;
   Scorer<T> scorer_;
   Bounds<T> bounds_;
+  std::unique_ptr<PrefixFilter<T>> filter_;
   std::vector<std::vector<Posting<T>>> postings_;
   std::vector<T> x_alone_;
   Columns<T> shared_, gathered_;
@@ -209,6 +249,30 @@ class PostingWorker {
   std::vector<std::uint8_t> seen_;
   std::vector<std::int32_t> touched_;
 };
+
+// The base's prefixes, if this search can use them and they are worth building.
+template <class T>
+const Prefixes<T>* prefixes_for(const Search<T>& job) {
+  const Base<T>& base = job.base;
+  if (job.sink.destination().data || job.sink.bar(0) == -Interval<T>::kInfinity ||
+      !Prefixes<T>::serve(base.plan)) {
+    return nullptr;
+  }
+  if (const auto* built = base.prefixes.if_built()) return built;
+  const FoldCall& call = base.plan.folds[0];
+  const Csr<T>&x = job.queries.csr(call.left), &y = base.operands.csr(call.right);
+  const auto& postings = std::get<Postings<T>>(base.packed[call.right]);
+  const Index step = ceil_div(x.rows, 64);
+  const Index rows = job.extent == Extent::upper_triangle ? y.rows / 2 : y.rows;
+  double plain = 0;
+  for (Index row = 0; row < x.rows; row += step)
+    plain += step * postings.cost_of_scoring(row_of(x, row), rows);
+  // They may turn out to skip nothing, so they must cost little beside the plain searches.
+  const double building = 25.0 * y.starts[y.rows] + 5.0 * postings.lists() + 1e5;
+  if ((base.nanoseconds_without_prefixes += static_cast<Index>(plain)) < 8 * building)
+    return nullptr;
+  return &base.prefixes.get(base.plan, base.operands, base.totals, postings, job.runner);
+}
 
 }  // namespace
 
@@ -220,7 +284,17 @@ void search_postings(const Search<T>& job) {
   // Cuts cost a binary search in every list, so there are no more than the threads need.
   const Index height = std::clamp<Index>(x.rows / 64, 1, 256);
   const Grid grid{height, kRun, 0.3 + 2 * shared_per_pair, job.extent == Extent::upper_triangle, 2};
-  for_each_patch(job, grid, [&] { return PostingWorker<T>(job); });
+  job.runner.stage(0, 0);
+  const Prefixes<T>* const prefixes = prefixes_for(job);
+  std::optional<MassGroups<T>> other_masses;
+  const auto is_alike = [](const FoldCall& fold) { return fold.left == fold.right; };
+  if (prefixes &&
+      (job.extent == Extent::other_rows || !std::ranges::all_of(job.base.plan.folds, is_alike))) {
+    other_masses.emplace(job.base.plan, job.queries, &FoldCall::left, job.totals, job.runner);
+  }
+  const auto* masses = other_masses ? &*other_masses : prefixes ? &prefixes->masses : nullptr;
+  job.runner.stage(0, 1);
+  for_each_patch(job, grid, [&] { return PostingWorker<T>(job, masses); });
 }
 
 template void search_postings(const Search<float>&);

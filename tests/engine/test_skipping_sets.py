@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from scipy import sparse
 
 import resemblance as rs
 from resemblance import measures as m
@@ -92,3 +93,75 @@ def test_a_formula_that_fails_at_a_skippable_pair_is_still_refused(rng):
     measure = m.from_table(lambda a, b, c, d: np.where(c == 100, -1, a / (a + b + c + 1)))
     with pytest.raises(ValueError, match=r"reaches -1 for X\[3\] and Y\[5\]"):
         rs.pairs(*map(rs.Bits.from_dense, (rows[:20], rows)), measure=measure, threshold=0.9)
+
+
+def baskets(rng, count, longest=14, spacing=1):
+    """Sets of Zipf's items, a third of them near-copies, with duplicates and empty rows."""
+    chances = 1 / np.arange(1, 3001)
+    items = rng.choice(rng.permutation(3000), (count, longest), p=chances / chances.sum())
+    kept = np.arange(longest) < rng.integers(0, longest + 1, (count, 1))
+    copies, originals = rng.integers(0, count, (2, count // 3))
+    items[copies], kept[copies] = items[originals % 400], kept[originals % 400]
+    kept[copies] ^= rng.random((len(copies), longest)) < 0.08
+    cells = np.nonzero(kept)[0], items[kept] * spacing
+    return sparse.csr_array((np.ones(kept.sum()), cells), (count, 3000 * spacing)).sign()
+
+
+def amounts(rng, rows, signed=False):
+    """Rare features weigh more, and rows have very different scales."""
+    rows, weights = rows.copy(), np.log(2 + rows.shape[0] / (1 + rows.sum(axis=0)))
+    if signed:
+        weights *= rng.choice([-1, 1], len(weights))
+    scales = np.repeat(rng.choice([1, 1.1, 1e-3, 70], rows.shape[0]), np.diff(rows.indptr))
+    rows.data = weights[rows.indices] * scales * rng.choice([1, 1, 1, 1.3, 1e-9], rows.nnz)
+    if signed:
+        rows.data *= np.sign(rng.random(rows.nnz) - 0.05)
+    return rows
+
+
+def assert_thresholds(Y, measure, dtype=None, shares=(0.0004, 0.003)):
+    index = rs.Index(Y, measure=measure, dtype=dtype)
+    scores = index.pairwise(Y[:100])
+    for threshold in bars_on_scores(scores, measure, shares):
+        # Only a search as large as this one builds the prefixes, which the next then finds.
+        assert_pairs(index.pairs(threshold=threshold), scores, measure, threshold, own=True)
+        assert_pairs(index.pairs(Y[:100], threshold=threshold), scores, measure, threshold)
+
+
+@pytest.mark.parametrize("name", SET_MEASURES)
+def test_sparse_sets(rng, name):
+    assert_thresholds(baskets(rng, 7000), SET_MEASURES[name], shares=[0.003])
+
+
+@pytest.mark.parametrize("choices", [[0, 1, 2, 5], [0.25, 1.5], [np.pi, 0.1]])
+def test_weighted_sparse_sets(rng, choices):
+    measure = m.jaccard.weighted(rng.choice(choices, 3000))
+    assert_thresholds(baskets(rng, 7000), measure, shares=[0.004])
+
+
+def test_long_sparse_rows_among_very_many_features(rng):
+    assert_thresholds(baskets(rng, 4000, longest=150, spacing=500_000), m.dice, shares=[0.001])
+
+
+@pytest.mark.parametrize(
+    ("measure", "signed", "dtype"),
+    [
+        (m.cosine, True, "float32"),
+        (m.cosine, False, "float64"),
+        (m.dot, True, "float64"),
+        (m.vector_dice, False, "float32"),
+        (m.fuzzy_jaccard, False, "float32"),
+    ],
+)
+def test_sparse_amounts(isa, rng, measure, signed, dtype):
+    rows = amounts(rng, baskets(rng, 7000), signed).astype(dtype)
+    assert_thresholds(rows[np.diff(rows.indptr) > 0], measure, shares=[0.0005])
+
+
+def test_sparse_rows_that_differ_by_rounding_at_a_cosine_of_one(rng):
+    rows = amounts(rng, baskets(rng, 2500)).astype(np.float32)
+    rows = sparse.vstack([rows, rows * np.float32(3), rows * np.float32(0.7)], format="csr")
+    # Unit rows share one group, whose bounds leave no room but that for rounding.
+    rows.data /= np.repeat(np.sqrt((rows**2).sum(axis=1)), np.diff(rows.indptr))
+    scores = rs.pairwise(rows[:300], rows, measure=m.cosine)
+    assert_pairs(rs.pairs(rows, measure=m.cosine, threshold=1), scores, m.cosine, 1, own=True)

@@ -1,5 +1,6 @@
 #include "kernels/engine/bits.hpp"
 
+#include "base/extensions.hpp"
 #include "kernels/base/simd.hpp"
 
 namespace rs::RS_ISA {
@@ -215,13 +216,31 @@ Index select(BitBlock block, FeatureList query, Index least, Index most, Index f
                               : select_with<32, T>)(block, query, least, most, first, rows, counts);
 }
 
+#ifdef __AVX512F__
+// Only where has_avx512_vpopcntdq().
+RS_INLINE Words count_bits(Words words) {
+  asm volatile("vpopcntq %0, %0" : "+v"(words));
+  return words;
+}
+#endif
+
 template <class T>
 void rowwise(BitRows a, BitRows b, T* out) {
+  [[maybe_unused]] const bool by_vectors =
+      kVectorBytes == 64 && a.columns >= 64 && has_avx512_vpopcntdq();
   for (Index i = 0; i < a.rows; ++i) {
     const auto shared = [&](Index j, Index left) {
       return __builtin_popcountll(word_at(a[i] + j, left) & word_at(b[i] + j, left));
     };
     Index count = 0, j = 0;
+#ifdef __AVX512F__
+    if (by_vectors) {
+      Words counts{};
+      for (; j + 64 <= a.columns; j += 64)
+        counts += count_bits((Words)(load(a[i] + j) & load(b[i] + j)));
+      count = sum_lanes(counts);
+    }
+#endif
 #pragma GCC unroll 4
     for (; j + 8 <= a.columns; j += 8) count += shared(j, 8);
     out[i] = static_cast<T>(count + shared(j, a.columns - j));
