@@ -215,7 +215,7 @@ def test_labels_and_columns_last(tmp_path):
 
 
 def test_an_index_takes_the_names_of_the_first_columns_that_have_any():
-    index = rs.Index([], measure=m.manhattan)
+    index = rs.Index(pd.DataFrame(), measure=m.manhattan)
     index.add(pd.DataFrame({"x": [1], "y": [2]}))
     index.add(pd.DataFrame({"y": [2], "x": [1]}))
     assert index.pairwise([1, 2]).to_numpy().tolist() == [[0, 0]]

@@ -31,8 +31,8 @@ def chosen_rows(given: Any, name: str, count: int, labels: Any = None) -> Array:
         return flags
     if values.dtype.kind not in "iu":
         raise TypeError(
-            f"{name} holds {values.dtype}, but must hold booleans or whole positions; for labels, "
-            "pass index.labels.isin(...)"
+            f"{name} holds {values.dtype}, but must hold booleans or whole positions, with no "
+            "blanks; for labels, pass index.labels.isin(...)"
         )
     if values.min() < 0 or (greatest := values.max()) >= count:
         why = f"positions are at least 0 and below {count}"

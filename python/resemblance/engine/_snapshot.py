@@ -89,7 +89,7 @@ class Snapshot:
         return cls(like, segments, () if labels is None else (labels,), segment.size)
 
     def adding(self, given: object, measure: BareMeasure, dtype: Any, job: Job) -> Snapshot:
-        before = self.like
+        before = self.like if self.like.count or self.like.width else Rows([], "Y")
         rows, first = Rows(given, "rows", measure, before.queries), before.count
         if not rows.count:
             return self
