@@ -1,6 +1,5 @@
 """SciPy's sparse matrices, checked, and in the form that compiled calls take."""
 
-import copy
 import sys
 from typing import Any, TypeAlias
 
@@ -88,8 +87,8 @@ def with_values(matrix: Sparse, values: Array) -> Sparse:
     if type(matrix) is not sparse.csr_array or values.shape != matrix.data.shape:
         return sparse.csr_array((values, matrix.indices, matrix.indptr), shape=matrix.shape)
     # The constructor would check the pattern again, which takes most of a small call.
-    other = copy.copy(matrix)
-    other.data = values
+    other = object.__new__(sparse.csr_array)
+    vars(other).update(vars(matrix), data=values)
     return other
 
 

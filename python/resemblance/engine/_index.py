@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import threading
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -13,6 +12,7 @@ from .._inputs import Array, InputValueError, Integer, Real, whole_number
 from .._inputs.positions import chosen_rows
 from .._inputs.tokens import Keys
 from .._jobs import quiet_job
+from .._locking import growing
 from .._storage import checked_array, require, stored
 from . import _search
 from ._bare import BareMeasure
@@ -73,8 +73,6 @@ class Index:
 
     def _start(self, measure: BareMeasure, dtype: Any, snapshot: Snapshot) -> None:
         self.measure, self._dtype, self._snapshot = measure, dtype, snapshot
-        # Only changes wait for one another. A search takes whichever snapshot is current.
-        self._changing = threading.Lock()
 
     def _to_state(self) -> dict[str, Any]:
         y, _, own = self._snapshot.as_one()
@@ -160,7 +158,8 @@ class Index:
         [[2]]
         """
         job = quiet_job(threads)
-        with self._changing:
+        # Only changes wait for one another. A search takes whichever snapshot is current.
+        with growing():
             before = self._snapshot
             self._snapshot = after = before.adding(rows, self.measure, self._dtype, job)
         return range(before.like.count, after.like.count)
@@ -181,7 +180,7 @@ class Index:
         >>> len(index), index.nearest([0, 0]).indices.tolist()
         (2, [[1, 2]])
         """
-        with self._changing:
+        with growing():
             flags = chosen_rows(positions, "positions", self._snapshot.like.count, self.labels)
             self._snapshot = self._snapshot.without(flags)
 

@@ -93,12 +93,12 @@ def merged(segments: Sequence[Segment], like: Rows) -> Segment:
     """One segment of the rows that count."""
     if len(segments) == 1 and segments[0].wanted is None:
         return segments[0]
+    parts, first, last = [segment.rows for segment in segments], segments[0].first, segments[-1]
+    is_whole = all(segment.positions is None and segment.wanted is None for segment in segments)
+    if is_whole and last.first + last.size - first == sum(part.count for part in parts):
+        return Segment(stacked(parts, [None] * len(parts), like), first)
     chosen, positions = zip(*(segment.chosen() for segment in segments), strict=True)
-    rows = stacked([segment.rows for segment in segments], chosen, like)
-    first, last = int(positions[0][0]), int(positions[-1][-1])
-    if last - first < rows.count:
-        return Segment(rows, first)
-    return Segment(rows, 0, np.concatenate(positions))
+    return Segment(stacked(parts, chosen, like), 0, np.concatenate(positions))
 
 
 class Joined:

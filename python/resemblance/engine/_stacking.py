@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from .._inputs import Array
+from .._inputs import Array, Sparse
 from .._machine import require_memory
 from .rows import Rows
 
@@ -69,6 +69,14 @@ def stacked(parts: Sequence[Rows], chosen: Sequence[Array | None], like: Rows) -
         return holding(like, blocks[0])
     if like.layout != "sparse":
         return holding(like, np.concatenate(blocks))
-    from scipy import sparse
+    return holding(like, _stacked_csr(blocks))
 
-    return holding(like, sparse.vstack(blocks, format="csr"))
+
+def _stacked_csr(blocks: list[Sparse]) -> Sparse:
+    """SciPy's `vstack` spends longer on each small block than an add may take."""
+    values = np.concatenate([block.data for block in blocks])
+    kind = np.int32 if len(values) < 2**31 else np.int64
+    indices = np.concatenate([block.indices for block in blocks], dtype=kind)
+    sizes = np.concatenate([[0], *(block.indptr[1:] - block.indptr[:-1] for block in blocks)])
+    shape = len(sizes) - 1, blocks[0].shape[1]
+    return type(blocks[0])((values, indices, sizes.cumsum(dtype=kind)), shape)
