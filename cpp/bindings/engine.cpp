@@ -104,9 +104,9 @@ class Prepared {
     return best.arrays();
   }
 
-  // Also each base row's best queries. None if that would take a second pass anyway.
-  py::object nearest_both_ways(const py::list& list, Index count, Index k, const Job& job) const {
-    if (!base_ || !base_->reversible()) return py::none();
+  // Each query's best rows, and each row's best queries if the same pass has found those too.
+  py::tuple nearest_both_ways(const py::list& list, Index count, Index k, const Job& job) const {
+    if (!base_ || !base_->reversible()) return py::make_tuple(nearest(list, count, k, {}, job));
     const auto rows = queries(list, count).rows;
     Best<T> forward(*plan_, count, base_->rows, k, false);
     Best<T> back(*plan_, base_->rows, count, k, false);
@@ -115,6 +115,7 @@ class Prepared {
       forward.sink.finish(runner);
       back.sink.finish(runner);
     });
+    if (base_->rows == 0 || back.sink.size(0) == 0) return py::make_tuple(forward.arrays());
     return py::make_tuple(forward.arrays(), back.arrays());
   }
 

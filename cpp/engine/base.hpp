@@ -76,13 +76,14 @@ struct Search {
 
   // Whether the sink has, or may come to have, a bar. Of a triangle, only thresholds do.
   bool can_skip() const {
-    return !reverse && !sink.destination().data &&
+    return !sink.destination().data &&
            (extent != Extent::upper_triangle || sink.bar(0) > -Interval<T>::kInfinity);
   }
 };
 
 // Sends the score of each query with each base row to the sink, unless the sink cannot use it.
-// `reverse` gets the scores from the base rows to the queries, and needs `base.reversible()`.
+// `reverse` gets the scores from the base rows to the queries, and needs `base.reversible()`. It
+// gets none at all where two searches that skip are sooner done than one that cannot.
 template <class T>
 void search(const Base<T>& base, const Operands<T>& queries, Extent extent, Sink<T>& sink,
             Runner& runner, Sink<T>* reverse = nullptr);

@@ -299,7 +299,7 @@ void search_boxes(const Search<T>& job, void (*otherwise)(const Search<T>&)) {
   const double work =
       search_all<T>(job, boxes, trial, per_scan / 16) / static_cast<double>(trial.size());
   // A scan takes a pair in a third of the time, and may get its mirror image for nothing.
-  const bool mirrors = job.extent != Extent::other_rows && base.plan.symmetric;
+  const bool mirrors = job.reverse || (job.extent != Extent::other_rows && base.plan.symmetric);
   const bool pays = work * (mirrors ? 5 : 3) < base.rows;
   base.box_record.pause = pays ? 0 : 32;
   job.runner.stage(0, 1);
@@ -307,7 +307,8 @@ void search_boxes(const Search<T>& job, void (*otherwise)(const Search<T>&)) {
   if (pays) return void(search_all<T>(job, boxes, rest, 500 + 2 * per_pair * work));
   RestSink<T> sink(job.sink, count);
   for (const Query query : trial) sink.shield(query.row);
-  otherwise({base, job.queries, job.totals, job.extent, sink, job.runner, nullptr, job.packs_bits});
+  otherwise(
+      {base, job.queries, job.totals, job.extent, sink, job.runner, job.reverse, job.packs_bits});
 }
 
 template void search_boxes(const Search<float>&, void (*)(const Search<float>&));

@@ -312,18 +312,22 @@ void search_codes(const Search<T>& job) {
   job.runner.stage(0, 0);
   const Codes<T>& codes = base.codes.get(base.plan, base.operands, base.totals, job.runner);
   job.runner.stage(0, 1);
-  if (job.extent != Extent::own_rows || !(base.plan.symmetric || base.plan.mirror)) {
-    return search_all(job, codes);
-  }
+  const bool mirrors = job.extent == Extent::own_rows && (base.plan.symmetric || base.plan.mirror);
+  if (!mirrors && !job.reverse) return search_all(job, codes);
   // The tiles would get half of the pairs as mirror images, so a few queries try for twice the
   // gain.
-  CodeWorker<T> trial(job, codes);
-  trial({0, kTrial, 0, base.rows});
-  RestSink<T> sink(job.sink, base.rows);
-  for (Index row = 0; row < kTrial; ++row) sink.shield(row);
-  const Search<T> rest{base, job.queries, job.totals, job.extent, sink, job.runner, nullptr, false};
-  2 * trial.cycles() < costs_of(job).tiles(kTrial, base.rows) ? search_all(rest, codes)
-                                                              : search_tiles(rest);
+  Search<T> forward = job;
+  forward.reverse = nullptr;
+  const Index tried = std::min(kTrial, job.queries.rows);
+  CodeWorker<T> trial(forward, codes);
+  trial({0, tried, 0, base.rows});
+  RestSink<T> sink(job.sink, job.queries.rows);
+  for (Index row = 0; row < tried; ++row) sink.shield(row);
+  const bool pays = 2 * trial.cycles() < costs_of(job).tiles(tried, base.rows);
+  const Search<T> rest{
+      base, job.queries, job.totals, job.extent, sink, job.runner, pays ? nullptr : job.reverse,
+      false};
+  pays ? search_all(rest, codes) : search_tiles(rest);
 }
 
 template void search_codes(const Search<float>&);

@@ -279,3 +279,11 @@ def test_pairs_keep_labels_and_check_their_options_at_once():
     assert rd.pairs(tags, **options).to_frame().equals(rs.pairs(tags, **options).to_frame())
     with pytest.raises(TypeError, match="threshold"):
         rd.pairs(tags, measure=m.jaccard, threshold="high")
+
+
+@pytest.mark.parametrize(("width", "spread"), [(2, 1), (10, 1), (64, 0), (64, 1000)])
+def test_large_chunks_against_one_another_whether_or_not_they_skip(rng, width, spread):
+    X = rng.normal(size=(50, width))[rng.integers(50, size=9000)]
+    X = np.float32(X + spread * rng.standard_cauchy(X.shape) ** (1 + (spread > 1)))
+    found = rd.nearest(da.from_array(X, (4500, -1)), measure=m.manhattan, k=3).compute()
+    assert_array_equal(found.indices, rs.nearest(X, measure=m.manhattan, k=3).indices)

@@ -128,6 +128,22 @@ def test_large_segments_share_their_bars(rng, case):
     check_searches(rng, index, layout(held), left, layout(held[:12]))
 
 
+@pytest.mark.parametrize("width", [2, 64])
+def test_searches_that_skip_honour_segments_masks_and_thresholds(rng, width):
+    held = np.float32(rng.normal(size=(40, width))[rng.integers(40, size=24_000)] * 9)
+    held += rng.standard_normal(held.shape, np.float32)
+    index, left = rs.Index(held[:21_500], measure=m.euclidean), rng.random(24_000) < 0.95
+    index.add(held[21_500:])
+    index.remove(~left)
+    expected = rs.nearest(held[:400], held[left], measure=m.euclidean)
+    positions = np.flatnonzero(left)[expected.indices]
+    assert_array_equal(index.nearest(held[:400]).indices, positions)
+    threshold = np.sort(expected.scores, axis=None)[2000]
+    found = index.nearest(held[:400], threshold=threshold)
+    assert_array_equal(found.indices, np.where(expected.scores <= threshold, positions, -1))
+    assert len(index._snapshot.segments) == 2
+
+
 @pytest.mark.parametrize("layout", [np.asarray, np.float32, sparse.csr_array, rs.Bits.from_dense])
 @pytest.mark.parametrize("k", [3, 200])
 def test_a_threshold_on_nearest(rng, layout, k):

@@ -181,12 +181,11 @@ def nearest(
 def nearest_both_ways(
     X: object, Y: object, *, measure: BareMeasure, k: int, dtype: Any, threads: int | None
 ) -> list[Neighbors]:
-    """`nearest` of `X` in `Y` and of `Y` in `X`, in one pass where the layout allows."""
+    """`nearest` of `X` in `Y` and of `Y` in `X`, in one pass unless two are sooner done."""
     x, y, job = Rows(X, "X", measure), Rows(Y, "Y", measure), quiet_job(threads)
-    return run(_search.nearest_both_ways, measure, x, y, None, dtype, job, False, k) or [
-        run(_search.nearest, measure, *sides, None, dtype, job, False, k)
-        for sides in ((x, y), (y, x))
-    ]
+    found = run(_search.nearest_both_ways, measure, x, y, None, dtype, job, False, k)
+    left = [(x, y), (y, x)][len(found) :]
+    return found + [run(_search.nearest, measure, *two, None, dtype, job, False, k) for two in left]
 
 
 def pairs(

@@ -160,10 +160,10 @@ def nearest(
 def nearest_both_ways(
     setup: Setup, x: Rows, y: Rows, held: Held, job: Job, k: int
 ) -> list[Neighbors]:
-    """Also each base row's best queries; or nothing, if one pass cannot give both."""
+    """`nearest`, and then each base row's best queries, for as far as one pass gives them."""
     base = Segment(y).packed(setup, x, y, job)
     try:
-        found = base.nearest_both_ways(setup.x.operands(x, job), x.count, k, job) or ()
+        found = base.nearest_both_ways(setup.x.operands(x, job), x.count, k, job)
     except OutOfRange:
         found = ()  # It does not tell in which direction the formula failed.
     shapes = (x.count, y.count), (y.count, x.count)
