@@ -84,6 +84,17 @@ py::tuple corated_neighbors(const CheckedCsr& base, float shrinkage, const Check
   return py::make_tuple(entries, similarities);
 }
 
+Array<float> similarities_of(const CheckedCsr& rows, const Array<Index>& chosen,
+                             const CheckedCsr& transposed, float shrinkage, const Job& job) {
+  const auto x = rows.view<float>(), y = transposed.view<float>();
+  require(x.columns == y.rows && all_in(chosen, 0, x.rows), "expected matching matrices");
+  Array<float> result({Index{chosen.size()}, y.columns});
+  const auto out = mutable_view(result);
+  run(job,
+      [&](Runner& runner) { corated_similarities(x, chosen.data(), y, shrinkage, out, runner); });
+  return result;
+}
+
 Bell bell_of(const Array<double>& levels, const Array<double>& widths, Matrix<const double> habits,
              bool is_aimed) {
   require(levels.size() > 0 && habits.columns == levels.size() && widths.size() == habits.rows,
@@ -246,6 +257,8 @@ void register_recommend(py::module_ module) {
              "totals"_a.noconvert(), "job"_a);
   module.def("summed_rows", summed_rows, "pattern"_a, "table"_a, "job"_a);
   module.def("paired_dots", dots, "x"_a, "rows"_a, "y"_a, "columns"_a, "job"_a);
+  module.def("corated_similarities", similarities_of, "rows"_a, "chosen"_a, "transposed"_a,
+             "shrinkage"_a, "job"_a);
   module.def("pick_corated", corated_neighbors, "base"_a, "shrinkage"_a, "ratings"_a, "rows"_a,
              "lists"_a, "k"_a, "least"_a, "job"_a);
   module.def("pick", pick, "similarity"_a, "ratings"_a, "rows"_a, "lists"_a, "own"_a, "k"_a,

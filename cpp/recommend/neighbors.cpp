@@ -70,7 +70,7 @@ void pick_neighbors(Matrix<const float> similarity, Csr<double> ratings, Queries
 void pick_corated(Csr<float> base, float shrinkage, Csr<double> ratings, Queries queries,
                   float least, Neighbors out, Runner& runner) {
   constexpr Index between_checkpoints = 1024;
-  const auto compare = corated_kernels().compare;
+  const auto compare = corated_kernels().compare_few;
   std::vector<Index> groups;
   for (Index q = 0; q < queries.count; ++q) {
     if (q == 0 || queries.lists[q] != queries.lists[q - 1] || q - groups.back() == kComparedRows) {
@@ -100,7 +100,9 @@ void pick_corated(Csr<float> base, float shrinkage, Csr<double> ratings, Queries
       for (Index lane = 0; lane < lanes; ++lane) {
         const Index row = queries.rows[first + lane];
         for (Index entry = base.starts[row]; entry < base.starts[row + 1]; ++entry) {
-          few[Index{base.indices[entry]} * kComparedRows + lane] = erase ? 0 : base.values[entry];
+          // Adding 0 turns a -0 into the 0 that the kernel looks for.
+          few[Index{base.indices[entry]} * kComparedRows + lane] =
+              erase ? 0 : base.values[entry] + 0;
         }
       }
     };
@@ -118,6 +120,23 @@ void pick_corated(Csr<float> base, float shrinkage, Csr<double> ratings, Queries
         return similarities[(entry - start) * kComparedRows + lane];
       });
     }
+  });
+}
+
+void corated_similarities(Csr<float> rows, const Index* chosen, Csr<float> transposed,
+                          float shrinkage, Matrix<float> out, Runner& runner) {
+  const auto compare = corated_kernels().compare_all;
+  const Index room = round_up(out.columns, kComparedRows) * kCoratedSums;
+  const double nanoseconds =
+      out.rows * (out.columns + 0.5 * usual_length(rows) * usual_length(transposed));
+  std::vector<Buffer<float>> memories(runner.workers(out.rows, nanoseconds));
+  runner.parallel_for(out.rows, nanoseconds, [&](Index i, int worker) {
+    Buffer<float>& sums = memories[worker];
+    if (!sums) {
+      sums = Buffer<float>(room);
+      std::fill_n(sums.data(), room, 0.0f);
+    }
+    compare(rows, chosen[i], transposed, shrinkage, sums.data(), out[i]);
   });
 }
 

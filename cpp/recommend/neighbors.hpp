@@ -31,4 +31,8 @@ void pick_neighbors(Matrix<const float> similarity, Csr<double> ratings, Queries
 void pick_corated(Csr<float> base, float shrinkage, Csr<double> ratings, Queries queries,
                   float least, Neighbors out, Runner& runner);
 
+// Row i of `out` has that similarity of rows[chosen[i]] to each row of a base, given `transposed`.
+void corated_similarities(Csr<float> rows, const Index* chosen, Csr<float> transposed,
+                          float shrinkage, Matrix<float> out, Runner& runner);
+
 }  // namespace rs::recommend

@@ -88,7 +88,7 @@ def test_picking_is_a_stable_sort_of_the_raters(isa, rng, k, distinct):
 
 
 @pytest.mark.parametrize("k", [3, 200])
-def test_comparing_within_lists_matches_the_reference(isa, rng, k):
+def test_similarities_match_the_reference(isa, rng, k):
     E = rng.normal(size=(90, 12)).astype(np.float32) * (rng.random((90, 12)) < 0.5)
     base = sparse.csr_array(E)
     base.data[::9] = 0
@@ -97,9 +97,13 @@ def test_comparing_within_lists_matches_the_reference(isa, rng, k):
     entries, values = _core.recommend.pick_corated(
         compressed(base), 5, compressed(raters, float), rows, lists, k, 1e-12, _core.Job(2)
     )
-    S = np.maximum(reference.corated_similarity(base.toarray().astype(float), 5), 0)
+    S = reference.corated_similarity(base.toarray().astype(float), 5)
+    whole = _core.recommend.corated_similarities(
+        compressed(base), rows, compressed(raters), 5, _core.Job(2)
+    )
+    np.testing.assert_allclose(whole, S[rows], atol=1e-6)
     np.fill_diagonal(S, 0)
-    eligible = np.pad(S[rows] * (E.T != 0)[lists], ((0, 0), (0, k)))
+    eligible = np.pad(np.maximum(S[rows], 0) * (E.T != 0)[lists], ((0, 0), (0, k)))
     np.testing.assert_allclose(values, -np.sort(-eligible)[:, :k], atol=1e-6)
     chosen = np.take_along_axis(eligible, raters.indices[entries], axis=1)
     np.testing.assert_allclose(values, chosen * (entries >= 0), atol=1e-6)

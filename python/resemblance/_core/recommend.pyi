@@ -43,6 +43,11 @@ def summed_rows(pattern: Csr, table: Array, job: Job) -> Array:
 def paired_dots(x: Array, rows: Array, y: Array, columns: Array, job: Job) -> Array:
     """The dot product of each `x[rows[i]]` and `y[columns[i]]`."""
 
+def corated_similarities(
+    rows: Csr, chosen: Array, transposed: Csr, shrinkage: float, job: Job
+) -> Array:
+    """The shrunk cosines, over co-rated entries, of `rows[chosen]` and each row of a base."""
+
 def pick_corated(
     base: Csr,
     shrinkage: float,

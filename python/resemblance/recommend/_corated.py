@@ -8,18 +8,17 @@ import numpy as np
 from .. import _core, measures
 from .._caching import cached_property
 from .._core import Csr
-from .._inputs import Array, Sparse, compressed
+from .._inputs import Array, Sparse
 from .._jobs import Job, part_of
 from .._storage import stored
-from ..engine import Index, pairwise
-from ..engine.formula import Node
+from ..engine import pairwise
 from ._model import steps
 
 _LEAST_SIMILARITY = 1e-12
 # Similarities in all: computed when fitting, kept when first needed, and held for one step.
 _AT_FIT, _KEPT, _BLOCK = 1 << 24, 1 << 27, 1 << 23
 # What an entry costs when a row meets the whole base, in entries of the members of a list.
-_SCATTER_COST = 2
+_SCATTER_COST = 0.5
 _SAMPLED_ITEMS, _SAMPLED_USERS = 256, 4096
 # The usual signal is that of film ratings.
 USUAL_SIGNAL, _LEAST_SIGNAL = 0.008, 1e-4
@@ -39,15 +38,6 @@ def pick(
     return Neighbors(
         *_core.recommend.pick(similarity, ratings, rows, lists, own, k, _LEAST_SIMILARITY, job)
     )
-
-
-@functools.lru_cache(maxsize=4)
-def corated(shrinkage: float) -> Any:
-    """The cosine over the n shared entries, times (n - 1) / (n - 1 + shrinkage)."""
-    others = Node("maximum", measures.n_features.expression - 1, 0)
-    score = measures.cosine.expression * others / (others + shrinkage)
-    shrunk = measures.Measure("shrunk_cosine", score, "correlation", {}, None)
-    return shrunk.skip_missing(min_shared=0, missing_values=0)
 
 
 def estimate_signal(by_item: Sparse, threads: int | None) -> float:
@@ -93,48 +83,47 @@ def _busiest(counts: Array, most: int) -> Array:
 
 @stored("recommend.Similarities")
 class Similarities:
-    """The similarities among the rows of a base, computed in blocks if too many to keep."""
+    """The similarities among the rows of a base, computed when asked for if too many to keep.
 
-    def __init__(self, base: Sparse, shrinkage: float, job: Job) -> None:
-        self._base, self._shrinkage = base, shrinkage
+    That of two rows is the cosine over their n shared entries, times (n - 1) / (n - 1 + shrinkage).
+    """
+
+    def __init__(self, base: Csr, transposed: Csr, shrinkage: float, job: Job) -> None:
+        self._base, self._transposed, self._shrinkage = base, transposed, shrinkage
         self._square: Array | None = None
-        if base.shape[0] ** 2 <= _AT_FIT:
-            self._square = pairwise(base, measure=corated(shrinkage), threads=job.threads or None)
+        self.keep_all(job, _AT_FIT)
 
     def _to_state(self) -> dict[str, Any]:
-        square = self._square if self._base.shape[0] ** 2 <= _AT_FIT else None
-        return {"base": self._base, "shrinkage": self._shrinkage, "square": square}
+        return {
+            "base": self._base,
+            "transposed": self._transposed,
+            "shrinkage": self._shrinkage,
+            "square": self._square if self._size**2 <= _AT_FIT else None,
+        }
 
     @classmethod
-    def _from_state(cls, *, base: Sparse, shrinkage: float, square: Array | None) -> "Similarities":
+    def _from_state(
+        cls, *, base: Csr, transposed: Csr, shrinkage: float, square: Array | None
+    ) -> "Similarities":
         own = cls.__new__(cls)
-        own._base, own._shrinkage, own._square = base, shrinkage, square
+        own._base, own._transposed, own._shrinkage = base, transposed, shrinkage
+        own._square = square
         return own
 
-    @cached_property
-    def _index(self) -> Index:
-        return Index(self._base, measure=corated(self._shrinkage), threads=1)
-
-    def to(self, rows: Sparse, job: Job) -> Array:
-        """The similarity of each of `rows` to each row of the base."""
-        return self._index.pairwise(rows, threads=job.threads or None)
-
     @property
-    def could_keep_all(self) -> bool:
-        """Whether the similarities are not yet kept, and the memory for them is modest."""
-        return self._square is None and self._base.shape[0] ** 2 <= _KEPT
+    def _size(self) -> int:
+        return self._transposed.columns
 
-    def keep_all(self, job: Job) -> None:
-        size = self._base.shape[0]
-        square = np.empty((size, size), np.float32)
-        for part, step in steps(size, _BLOCK // size, job):
-            square[part] = self.to(self._base[part], step)
-        self._square = square
-        self.drop_index()
+    def to(self, rows: Csr, chosen: Array, job: Job) -> Array:
+        """The similarity of each of `rows[chosen]` to each row of the base."""
+        return _core.recommend.corated_similarities(
+            rows, chosen, self._transposed, self._shrinkage, job
+        )
 
-    def drop_index(self) -> None:
-        """Free the index, which is built again when next needed."""
-        vars(self).pop("_index", None)
+    def keep_all(self, job: Job, most: int = _KEPT) -> None:
+        """Compute all the similarities once, unless they are more than `most`."""
+        if self._square is None and self._size**2 <= most:
+            self._square = self.to(self._base, np.arange(self._size), job)
 
     def pick(self, rows: Array, ratings: Csr, lists: Array, k: int, job: Job) -> Neighbors:
         """The k rows most like each of `rows`, among those in the matching list of `ratings`."""
@@ -159,32 +148,24 @@ class Similarities:
         distinct, counts = np.unique(lists, return_counts=True)
         lengths = ratings.starts[distinct + 1] - ratings.starts[distinct]
         members = (np.ceil(counts / _core.recommend.COMPARED_ROWS) * lengths).sum()
-        distinct, starts = np.unique(rows), self._base.indptr
+        distinct, starts = np.unique(rows), self._base.starts
         entries = (starts[distinct + 1] - starts[distinct]).sum(dtype=np.float64)
         row_length, column_length = self._usual_lengths
-        by_rows = entries * column_length + len(distinct) * self._base.shape[0]
+        by_rows = entries * column_length + len(distinct) * self._size
         return bool(members * row_length < _SCATTER_COST * by_rows)
 
     @cached_property
-    def _usual_lengths(self) -> tuple[float, float]:
+    def _usual_lengths(self) -> list[float]:
         """The mean length of an entry's row, and of its column."""
-        base = self._base
-        rows, columns = (
-            np.square(lengths, dtype=np.float64).sum() / base.nnz
-            for lengths in (np.diff(base.indptr), np.bincount(base.indices))
-        )
-        return rows, columns
-
-    @cached_property
-    def _compressed(self) -> Csr:
-        return compressed(self._base)
+        lengths = (np.diff(side.starts) for side in (self._base, self._transposed))
+        return [np.square(n, dtype=np.float64).sum() / n.sum() for n in lengths]
 
     def _pick_by_lists(
         self, rows: Array, ratings: Csr, lists: Array, k: int, job: Job
     ) -> Neighbors:
         return Neighbors(
             *_core.recommend.pick_corated(
-                self._compressed, self._shrinkage, ratings, rows, lists, k, _LEAST_SIMILARITY, job
+                self._base, self._shrinkage, ratings, rows, lists, k, _LEAST_SIMILARITY, job
             )
         )
 
@@ -195,8 +176,8 @@ class Similarities:
         )
         needed, starts = np.unique(rows, return_index=True)
         starts = np.append(starts, len(rows))
-        for part, step in steps(len(needed), _BLOCK // self._base.shape[0], job):
-            block = self.to(self._base[needed[part]], step)
+        for part, step in steps(len(needed), _BLOCK // self._size, job):
+            block = self.to(self._base, needed[part], step)
             queries = slice(starts[part.start], starts[part.stop])
             own = rows[queries]
             entries[queries], similarities[queries] = pick(

@@ -72,8 +72,9 @@ class _Fit(PredictingFit):
         shrinkage = _SHRINKAGE / signal
         # What makes correlations unusually strong is mostly explained by the factors already.
         self.doubt = _DOUBT * max(signal / USUAL_SIGNAL, 1)
-        self.similar_items = Similarities(by_item, shrinkage, part_of(job, 0.85, 0.9))
-        self.similar_users = Similarities(by_user, shrinkage, part_of(job, 0.9, 0.95))
+        users, items = compressed(by_user), compressed(by_item)
+        self.similar_items = Similarities(items, users, shrinkage, part_of(job, 0.85, 0.9))
+        self.similar_users = Similarities(users, items, shrinkage, part_of(job, 0.9, 0.95))
 
         left, given, expected = self._describe(rows, tastes, part_of(job, 0.95, 1))
         self.habits = fit_habits(given, expected)
@@ -112,7 +113,8 @@ class _Fit(PredictingFit):
             return self.known
         rated = newcomer.rated
         unit = with_values(rated, self.ratings._scale.unit(rated.data))
-        similarities = self.similar_users.to(self._unbiased(unit), job)
+        residuals = compressed(self._unbiased(unit))
+        similarities = self.similar_users.to(residuals, np.arange(rated.shape[0]), job)
         # Users with updates are not their own neighbours.
         updated = np.flatnonzero(newcomer.own >= 0)
         similarities[updated, newcomer.own[updated]] = 0
@@ -187,9 +189,7 @@ class _Fit(PredictingFit):
 
     def ballot(self, users: Array, newcomer: Histories | None, repeats: bool, job: Job) -> Ballot:
         # Ranking needs every item's similarities again for each batch of users.
-        if self.similar_items.could_keep_all:
-            self.similar_users.drop_index()
-            self.similar_items.keep_all(part_of(job, 0, 0))
+        self.similar_items.keep_all(part_of(job, 0, 0))
         return super().ballot(users, newcomer, repeats, job)
 
     def score(self, probabilities: Array, ignorance: Array) -> Array:
