@@ -124,6 +124,26 @@ def test_working_in_blocks_changes_nothing(isa, tastes, table, monkeypatch, cost
     pd.testing.assert_frame_equal(model.recommend(range(9)), top, rtol=1e-4)
 
 
+@pytest.mark.parametrize("count", [2, 5, 21])
+@pytest.mark.parametrize("width", [0.003, 0.03, 0.07, 0.2, 0.35])
+def test_aiming_a_bell_brings_its_mean_nearer(isa, count, width):
+    levels, wanted = np.linspace(0, 1, count), np.linspace(0.051, 0.95, 200)
+    widths, habits = np.full(200, width), np.ones((200, count))
+    found = _core.recommend.bell_sums(np.arange(201), wanted, habits, levels, widths, _core.Job(1))
+    np.testing.assert_allclose(found, reference.aimed_bells(levels, wanted, widths, 1), atol=1e-9)
+    before = abs(reference.bells(levels, wanted, widths, 1) @ levels - wanted)
+    after = abs(found @ levels - wanted)
+    assert (after <= before + 1e-4).all()
+    assert width < 0.2 or count == 2 or after.mean() < 0.7 * before.mean()
+
+
+def test_an_outlier_does_not_lift_the_predictions(table):
+    model = Evidential().fit(
+        Ratings(table.assign(rating=table["rating"].where(table.index > 0, 900)))
+    )
+    assert np.median(model.predict(table["user"], table["item"]).mean) < 6
+
+
 def test_scores_are_the_chance_of_liking_times_the_evidence(table):
     model = Evidential().fit(Ratings(table))
     top = model.recommend([2, 9])

@@ -108,17 +108,20 @@ RS_INLINE Vec<double> bell_heights(Bell bell, double width, const double* habit,
 // method towards the centre whose bell has the `wanted` mean.
 RS_INLINE Vec<double> aimed_centre(Bell bell, double width, const double* habit, Vec<double> wanted,
                                    double* heights) {
-  // No bell has its mean at an end, and a bell that is nearly all on one level hardly moves.
-  constexpr double margin = 0.03, least_slope = 0.3;
   const Vec<double> scale = 1 / bell_heights(bell, width, habit, wanted, heights);
   Vec<double> mean{}, square{};
+  double gap = 0;
   for (Index level = 0; level < bell.count; ++level) {
     const Vec<double> part = load(heights + level * kDoubles) * scale * bell.levels[level];
     mean += part;
     square += part * bell.levels[level];
+    if (level > 0) gap = greater(gap, bell.levels[level] - bell.levels[level - 1]);
   }
-  const Vec<double> slope = max((square - mean * mean) / (width * width), splat(least_slope));
-  return wanted + (min(max(wanted, splat(margin)), splat(1 - margin)) - mean) / slope;
+  // No bell has its mean at an end. The step is kept short near one, and where the bell is so
+  // narrow that its mean leaps from level to level.
+  const double margin = 0.1 * width, least = greater(0.3 * width * width, gap * gap / 4);
+  const Vec<double> miss = min(max(wanted, splat(margin)), splat(1 - margin)) - mean;
+  return wanted + miss * (width * width) / max(square - mean * mean, splat(least));
 }
 
 void bells(Bell bell, double width, const double* habit, const double* centres, Index count,

@@ -97,8 +97,10 @@ def bells(levels: Array, centres: Array, widths: Array, habit: Array | float) ->
 def aimed_bells(levels: Array, means: Array, widths: Array, habit: Array | float) -> Array:
     """Bells on levels from 0 to 1, moved by a step of Newton's method towards these means."""
     first = bells(levels, means, widths, habit)
-    slopes = np.maximum((first @ levels**2 - (first @ levels) ** 2) / widths**2, 0.3)
-    return bells(levels, means + (means.clip(0.03, 0.97) - first @ levels) / slopes, widths, habit)
+    least = np.maximum(0.3 * widths**2, np.diff(levels).max() ** 2 / 4)
+    slopes = np.maximum(first @ levels**2 - (first @ levels) ** 2, least) / widths**2
+    misses = means.clip(0.1 * widths, 1 - 0.1 * widths) - first @ levels
+    return bells(levels, means + misses / slopes, widths, habit)
 
 
 def evidential(
