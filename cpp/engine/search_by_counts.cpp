@@ -285,9 +285,7 @@ template <class T>
 bool many_pass(const Search<T>& job) {
   constexpr Index sample = 128;
   const T bar = job.sink.bar(0);
-  // A search for the best few starts without a bar, and never has a triangle.
-  if (bar == -Interval<T>::kInfinity) return job.extent == Extent::upper_triangle;
-  if (job.queries.rows < sample) return false;
+  if (bar == -Interval<T>::kInfinity || job.queries.rows < sample) return false;
   const BitRows x = job.queries.bits(0), y = job.base.operands.bits(0);
   const BitRows forwards{x.data, sample, x.columns, x.rows / sample * x.stride};
   const BitRows backwards{y[y.rows - 1], sample, y.columns, -y.rows / sample * y.stride};
@@ -307,14 +305,13 @@ bool many_pass(const Search<T>& job) {
 template <class T>
 bool search_by_counts(const Search<T>& job) {
   const Base<T>& base = job.base;
-  const auto* rows =
-      base.operands.list.size() == 1 ? std::get_if<BitRows>(&base.operands.list[0]) : nullptr;
+  const auto& operands = base.operands.list;
+  const auto* rows = operands.size() == 1 ? std::get_if<BitRows>(&operands[0]) : nullptr;
+  if (!rows || base.plan.folds.size() != 1 || base.plan.totals.size() != 1) return false;
   // Sizes must be exact in T.
-  if (!rows || !job.packs_bits || base.plan.folds.size() != 1 || base.plan.totals.size() != 1 ||
-      base.rows < 4 * kBitBlock || rows->columns >= 1 << 20 || job.sink.destination().data ||
-      many_pass(job)) {
+  if (rows->columns == 0 || rows->columns >= 1 << 20) return false;
+  if (!job.can_skip() || !job.packs_bits || base.rows < 4 * kBitBlock || many_pass(job))
     return false;
-  }
   job.runner.stage(0, 0);
   const auto& sorted = base.bits_by_size.get(*rows, base.totals[0], job.runner);
   job.runner.stage(0, 1);

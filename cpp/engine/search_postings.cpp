@@ -254,10 +254,9 @@ class PostingWorker {
 template <class T>
 const Prefixes<T>* prefixes_for(const Search<T>& job) {
   const Base<T>& base = job.base;
-  if (job.sink.destination().data || job.sink.bar(0) == -Interval<T>::kInfinity ||
-      !Prefixes<T>::serve(base.plan)) {
-    return nullptr;
-  }
+  // Prefixes need a high bar from the start, which a search for the best few lacks.
+  if (job.sink.bar(0) == -Interval<T>::kInfinity || !job.can_skip()) return nullptr;
+  if (!Prefixes<T>::serve(base.plan)) return nullptr;
   if (const auto* built = base.prefixes.if_built()) return built;
   const FoldCall& call = base.plan.folds[0];
   const Csr<T>&x = job.queries.csr(call.left), &y = base.operands.csr(call.right);

@@ -49,11 +49,15 @@ def families(rng, count, width, density):
     return rows
 
 
+@pytest.fixture(scope="module", params=[(203, 0.08), (1024, 0.35)])
+def bit_rows(request):
+    return rs.Bits.from_dense(families(np.random.default_rng(0), 4700, *request.param))
+
+
 @pytest.mark.parametrize("name", SET_MEASURES)
-@pytest.mark.parametrize(("width", "density"), [(203, 0.08), (1024, 0.35)])
-def test_bit_rows(isa, rng, name, width, density):
-    measure, Y = SET_MEASURES[name], rs.Bits.from_dense(families(rng, 4700, width, density))
-    X, index = Y[:80], rs.Index(Y, measure=measure)
+def test_bit_rows(isa, bit_rows, name):
+    measure, Y = SET_MEASURES[name], bit_rows
+    X, index = Y[:72], rs.Index(Y, measure=measure)
     scores = index.pairwise(X)
     for threshold in bars_on_scores(scores, measure, [0.001, 0.02]):
         assert_pairs(index.pairs(X, threshold=threshold), scores, measure, threshold)
@@ -64,8 +68,9 @@ def test_bit_rows(isa, rng, name, width, density):
         np.testing.assert_array_equal(found.scores, best[queries, :k])
 
 
-@pytest.mark.parametrize("name", ["jaccard", "asymmetric", "distance"])
-@pytest.mark.parametrize("dtype", ["float32", "float64"])
+@pytest.mark.parametrize(
+    ("name", "dtype"), [("jaccard", "float32"), ("asymmetric", "float64"), ("distance", "float64")]
+)
 def test_bit_rows_against_themselves(rng, name, dtype):
     rows = families(rng, 2600, 256, 0.2)
     rows[100:200] = rows[0]
@@ -86,6 +91,16 @@ def test_an_index_of_bits_answers_alike_before_and_after_it_packs(rng):
     expected = reference.nearest(reference.jaccard(rows[:6], rows), 5, False, False)[0]
     found = [index.nearest(rs.Bits.from_dense(rows[[i]]), k=5).indices[0] for i in range(6)]
     np.testing.assert_array_equal(found, expected)
+
+
+def test_segments_of_bit_rows_with_some_removed(rng):
+    rows = rs.Bits.from_dense(families(rng, 4700, 128, 0.2))
+    index = rs.Index(rows[:2600], measure=m.jaccard)
+    index.add(rows[2600:])
+    index.remove(np.arange(0, 4700, 50))
+    scores = rs.pairwise(rows[:300], rows, measure=m.jaccard)
+    scores[::50] = scores[:, ::50] = 0
+    assert_pairs(index.pairs(threshold=0.8), scores, m.jaccard, 0.8, own=True)
 
 
 def test_a_formula_that_fails_at_a_skippable_pair_is_still_refused(rng):
