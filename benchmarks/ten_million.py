@@ -41,7 +41,7 @@ if __name__ == "__main__":
         datasets.simulate_films(users=USERS, items=ITEMS, per_user=PER_USER).table.to_pickle(
             file.name
         )
-        for name in ("Evidential", "ItemNeighbors"):
+        for name in ("Evidential", "ItemNeighbors", "Blend"):
             process = multiprocessing.get_context("spawn").Process(
                 target=run, args=(name, file.name)
             )

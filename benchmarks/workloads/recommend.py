@@ -195,7 +195,7 @@ def serving(kind, label, call, rows):
         return Case(lambda: call(model, users, items), has_rows(rows))
 
 
-for kind in (recommend.ItemNeighbors, recommend.Evidential, recommend.DSmT):
+for kind in (recommend.Blend, recommend.ItemNeighbors, recommend.Evidential, recommend.DSmT):
     serving(
         kind, "top 3 for 20 users", lambda m, u, i: m.recommend(u[:20], n=3, threads=THREADS), 60
     )

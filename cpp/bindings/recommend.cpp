@@ -7,6 +7,7 @@
 #include "recommend/entries.hpp"
 #include "recommend/factors.hpp"
 #include "recommend/neighbors.hpp"
+#include "recommend/product.hpp"
 #include "recommend/soft_ratings.hpp"
 #include "recommend/top_n.hpp"
 
@@ -209,6 +210,16 @@ Array<float> distances(const Array<std::int32_t>& x_cells, const Array<float>& x
   return result;
 }
 
+Array<float> product(const CheckedCsr& sparse, const Array<float>& dense, const Job& job) {
+  const auto left = sparse.unordered_view<float>();
+  const auto right = view(dense);
+  require(left.columns == right.rows, "expected matching matrices");
+  Array<float> result({left.rows, right.columns});
+  const auto out = mutable_view(result);
+  run(job, [&](Runner& runner) { multiply(left, right, out, runner); });
+  return result;
+}
+
 py::tuple best_items(const std::vector<CheckedCsr>& weights, const std::vector<CheckedCsr>& votes,
                      const std::optional<Array<double>>& trust,
                      const std::optional<Array<double>>& fame, const CheckedCsr& excluded,
@@ -268,6 +279,7 @@ void register_recommend(py::module_ module) {
   module.def("bell_sums", bell_sums, "starts"_a, "centres"_a, "habits"_a, "levels"_a, "widths"_a,
              "job"_a);
   module.def("distances", distances, "x_cells"_a, "x_logs"_a, "y_cells"_a, "y_logs"_a, "job"_a);
+  module.def("product", product, "sparse"_a, "dense"_a, "job"_a);
   module.def("best_items", best_items, "weights"_a, "votes"_a, "trust"_a, "fame"_a, "excluded"_a,
              "candidates"_a, "n"_a, "job"_a);
 }

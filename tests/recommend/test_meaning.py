@@ -7,7 +7,7 @@ from pandas.testing import assert_frame_equal
 
 from resemblance import measures, recommend
 from resemblance.datasets import read_movielens, simulate_films
-from resemblance.recommend import DSmT, Evidential, ItemNeighbors, Ratings
+from resemblance.recommend import Blend, DSmT, Evidential, ItemNeighbors, Ratings
 
 
 def crowd(*groups):
@@ -37,6 +37,12 @@ def test_a_dislike_is_no_vote(options, no, yes):
         assert list(found["score"] > 0) == [True, False]
 
 
+@pytest.mark.parametrize(("no", "yes"), [(0, 1), (1, 5)])
+def test_blend_puts_what_the_like_minded_dislike_last(no, yes):
+    ratings = crowd((1, {"x": yes}), (90, {"x": yes, "y": no}), (10, {"x": yes, "z": yes}))
+    assert list(Blend().fit(ratings).recommend(0)["item"]) == ["z", "y"]
+
+
 def test_a_like_and_a_dislike_do_not_agree():
     ratings = crowd((10, {"x": 1, "z": 1}), (30, {"x": -1, "y": 1}), (30, {"w": 1, "v": 1}))
     model = ItemNeighbors().fit(ratings)
@@ -46,11 +52,11 @@ def test_a_like_and_a_dislike_do_not_agree():
     assert model.similar_items("x")["item"][0] == "z"
 
 
-def newcomers_against_popularity(table, given):
+def newcomers_against_popularity(kind, table, given):
     """The mean nDCG@10 of both, for a third of the users and `given` of their ratings."""
     is_new = table["user"] % 3 == 0
     train, discounts = table[~is_new], 1 / np.log2(np.arange(10) + 2)
-    model = ItemNeighbors().fit(Ratings(train))
+    model = kind().fit(Ratings(train))
     popular = train.loc[train["rating"] >= 4, "item"].value_counts().index[:20]
     gains = []
     for _, own in table[is_new].sample(frac=1, random_state=0).groupby("user"):
@@ -66,13 +72,19 @@ def newcomers_against_popularity(table, given):
 @pytest.mark.parametrize("given", [1, 2, 5])
 def test_a_short_profile_beats_popularity(data, films, given):
     for table in (films.table, read_movielens(data / "ml-latest-small").table):
-        ours, popularity = newcomers_against_popularity(table, given)
+        ours, popularity = newcomers_against_popularity(ItemNeighbors, table, given)
         assert ours > popularity
 
 
-def test_one_well_known_item_brings_no_obscure_ones():
+def test_blend_beats_popularity_from_one_rating(films):
+    ours, popularity = newcomers_against_popularity(Blend, films.table, 1)
+    assert ours > popularity
+
+
+@pytest.mark.parametrize("kind", [Blend, ItemNeighbors])
+def test_one_well_known_item_brings_no_obscure_ones(kind):
     fans = [(1, {"hit": 5, "other hit": 5, f"rare {i}": 5}) for i in range(80)]
-    assert ItemNeighbors().fit(crowd(*fans)).recommend_for({"hit": 5})["item"][0] == "other hit"
+    assert kind().fit(crowd(*fans)).recommend_for({"hit": 5})["item"][0] == "other hit"
 
 
 @pytest.mark.parametrize("kind", [ItemNeighbors, Evidential, DSmT])

@@ -164,6 +164,7 @@ def newer():
         "tags": ~cases.has("abs", "gps", sep="|"),
         "log": ratings,
         "updated": recommend.ItemNeighbors().fit(ratings).update(update),
+        "blend": recommend.Blend().fit(ratings),
         "evidential_neighbors": rsk.EvidentialNeighbors(2).fit(DEGREES, list("ababb")),
     }
 

@@ -93,6 +93,9 @@ def bell_sums(
 def distances(x_cells: Array, x_logs: Array, y_cells: Array, y_logs: Array, job: Job) -> Array:
     """Chan-Darwiche distances, summed over the columns, of rows whose cells name rows of logs."""
 
+def product(sparse: Csr, dense: Array, job: Job) -> Array:
+    """`sparse @ dense`, in float32."""
+
 def best_items(
     weights: Sequence[Csr],
     votes: Sequence[Csr],

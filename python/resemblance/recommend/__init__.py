@@ -1,5 +1,6 @@
 """Recommenders that stand on similarity measures and belief fusion."""
 
+from ._blend import Blend
 from ._dsmt import DSmT
 from ._evaluation import calibration, cross_validate, ds_mae, evaluate
 from ._evidential import Evidential
@@ -10,6 +11,7 @@ from ._ratings import Ratings
 from ._splits import kfold, split_by_time
 
 __all__ = [
+    "Blend",
     "DSmT",
     "Evidential",
     "ItemNeighbors",

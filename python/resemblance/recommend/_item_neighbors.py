@@ -58,9 +58,14 @@ def _weights(measure: Any, scores: Array) -> Array:
     return 1 - scores if measure.kind == "dissimilarity" else scores
 
 
-def _likes(rated: Sparse, scale: RatingScale) -> Array:
+def likes_of(rated: Sparse, scale: RatingScale) -> Array:
     """The grade of each rating, or 0 for a dislike."""
     return scale.grades(rated.data) * ~scale.dislikes(rated.data)
+
+
+def trust_in(counts: Array) -> Array:
+    """How far profiles of these lengths are trusted, up to 1."""
+    return np.where(counts > 0, np.minimum(counts / _FULL_PROFILE, 1) ** 2, 1)
 
 
 def _stored(rated: Sparse, values: Array) -> Sparse:
@@ -75,13 +80,13 @@ def _dense_row(row: Csr) -> Array:
 
 
 @stored("recommend.ItemNeighborsFit")
-class _Fit:
+class NeighborsFit:
     def __init__(
         self, ratings: Ratings, model: "ItemNeighbors", threads: Integer | None, progress: bool
     ) -> None:
         self.ratings, self.measure = ratings, model.measure
         self.user_neighbors = min(model.user_neighbors, len(ratings.users))
-        rated, likes = ratings._by_user, _likes(ratings._by_user, ratings._scale)
+        rated, likes = ratings._by_user, likes_of(ratings._by_user, ratings._scale)
         if self.user_neighbors:
             votes = _stored(rated, likes**2)
             self.user_votes, self.user_totals = compressed(votes), votes.sum(axis=1)
@@ -110,13 +115,18 @@ class _Fit:
 
     @cached_property
     def _users(self) -> Index:
-        alike = measures.vector_asm(common=0.5, x_only=0.25, y_only=0.25)
-        return Index(
-            opinions_of(self.ratings._by_user, self.ratings._scale, self.rarity), measure=alike
+        # This is vector_asm(common=0.5, x_only=0.25, y_only=0.25), from one fold in place of three.
+        alike = measures.from_sums(
+            lambda x, y: 2 * (x @ y) / (x @ x + y @ y), kind="score", undefined=0
         )
+        return Index(self._opinions(self.ratings._by_user), measure=alike)
+
+    def _opinions(self, rated: Sparse) -> Sparse:
+        opinions = opinions_of(rated, self.ratings._scale, self.rarity)
+        return with_values(opinions, opinions.data.astype(np.float32))
 
     def _similar_users(self, rated: Sparse, own: Array, trust: Array, job: Job) -> Csr:
-        opinions = opinions_of(rated, self.ratings._scale, self.rarity)
+        opinions = self._opinions(rated)
         everyone = len(self.ratings.users)
         doublings = np.minimum(np.log2(1 / trust).astype(int), _MOST_DOUBLINGS)
         wanted = np.minimum(self.user_neighbors << doublings, everyone)
@@ -133,7 +143,7 @@ class _Fit:
         return Csr(
             starts=np.searchsorted(owners[order], np.arange(len(own) + 1)),
             indices=neighbors[order].astype(np.int32),
-            values=similarities[order].astype(np.float64, copy=False),
+            values=similarities[order].astype(np.float64),
             columns=everyone,
         )
 
@@ -142,14 +152,14 @@ class _Fit:
             return rows_of(self.ratings._by_user, users), users
         return newcomer.rated, newcomer.own
 
-    def _poll(self, rated: Sparse, own: Array, job: Job) -> tuple[Ballot, Csr | None]:
+    def poll(self, rated: Sparse, own: Array, job: Job) -> tuple[Ballot, Csr | None]:
         """The ballot, and the similarities of the users who vote in it."""
-        likes, counts = _likes(rated, self.ratings._scale), np.diff(rated.indptr)
+        likes, counts = likes_of(rated, self.ratings._scale), np.diff(rated.indptr)
         if not self.user_neighbors:
             return Ballot([compressed(with_values(rated, likes))], [self.item_votes]), None
         # A few items are mostly the neighbours of obscure ones, and a few users are noisy. So a
         # short profile hears little from its items, and many users about what is well known.
-        trust = np.where(counts > 0, np.minimum(counts / _FULL_PROFILE, 1) ** 2, 1)
+        trust = trust_in(counts)
         weighed = (likes * trust.repeat(counts)) ** 2 * self.rarity[rated.indices]
         of_items = with_values(rated, weighed)
         similar = self._similar_users(rated, own, trust, job)
@@ -168,11 +178,11 @@ class _Fit:
         return _USERS_AT_ONCE if self.user_neighbors else count
 
     def ballot(self, users: Array, newcomer: Histories | None, repeats: bool, job: Job) -> Ballot:
-        return self._poll(*self._rated(users, newcomer), job)[0]
+        return self.poll(*self._rated(users, newcomer), job)[0]
 
     def explain(self, user: int, item: int, newcomer: Histories | None) -> pd.DataFrame:
         rated, own = self._rated(np.array([user]), newcomer)
-        ballot, similar_users = self._poll(rated, own, quiet_job(None))
+        ballot, similar_users = self.poll(rated, own, quiet_job(None))
         votes = np.concatenate([column_of(matrix, item) for matrix in ballot.votes])
         shares = np.concatenate([_dense_row(row) for row in ballot.weights]) * votes
         items = rated.shape[1]
@@ -195,7 +205,7 @@ class _Fit:
 
 
 @stored("recommend.ItemNeighbors")
-class ItemNeighbors(Recommender[_Fit]):
+class ItemNeighbors(Recommender[NeighborsFit]):
     """Top-N recommendation from the items most like those that a user rated.
 
     An item is its row of likes r: ratings scaled up to 1, with 0 for those below the middle of the
@@ -250,5 +260,5 @@ class ItemNeighbors(Recommender[_Fit]):
         """Find each item's neighbours, on every usable CPU unless `threads` is given."""
         count = len(require_ratings(ratings))
         require_memory(50 * count, f"ItemNeighbors on {count:,} ratings", "use a sample of users")
-        self._state = _Fit(ratings, self, threads, progress)
+        self._state = NeighborsFit(ratings, self, threads, progress)
         return self

@@ -4,7 +4,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from .._core import Csr
-from .._inputs import Array, Sparse
+from .._inputs import Array, Sparse, per_entry
 
 
 def rows_of(matrix: Sparse, rows: Array) -> Sparse:
@@ -21,6 +21,11 @@ def entries_of(matrix: Sparse, rows: Array) -> tuple[Array, Array]:
     counts = np.where(rows >= 0, matrix.indptr[rows + 1] - firsts, 0)
     starts = np.append(0, np.cumsum(counts))
     return np.arange(starts[-1]) + np.repeat(firsts - starts[:-1], counts), starts
+
+
+def owners_of(matrix: Sparse) -> Array:
+    """The row of each entry."""
+    return per_entry(matrix, np.arange(matrix.shape[0]))
 
 
 def column_of(matrix: Csr, column: int) -> Array:

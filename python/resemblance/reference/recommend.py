@@ -218,6 +218,16 @@ def item_scores(
     return (trust**2 * of_items + of_users) * (trust + (1 - trust) * fame)
 
 
+def ease(X: Array, ridge: float) -> Array:
+    """The weights of EASE, whose scores are X @ weights: each column regressed on the others."""
+    weights = np.zeros((X.shape[1], X.shape[1]))
+    for j in range(X.shape[1]):
+        others = np.arange(X.shape[1]) != j
+        A = X[:, others]
+        weights[others, j] = np.linalg.solve(A.T @ A + ridge * np.eye(A.shape[1]), A.T @ X[:, j])
+    return weights
+
+
 def top_n(scores: Array, R: Array, n: int) -> tuple[Array, Array]:
     """Each user's n best unrated items and their scores."""
     return _best(np.where(np.isnan(R), scores, -np.inf), n)
