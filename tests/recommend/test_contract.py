@@ -11,9 +11,9 @@ from hypothesis import strategies as st
 from pandas.testing import assert_frame_equal
 
 from resemblance import TooLargeError, _jobs
-from resemblance.recommend import DSmT, Evidential, ItemNeighbors, RatingPredictor, Ratings
+from resemblance.recommend import Blend, DSmT, Evidential, ItemNeighbors, RatingPredictor, Ratings
 
-MODELS = [ItemNeighbors, Evidential, DSmT]
+MODELS = [Blend, ItemNeighbors, Evidential, DSmT]
 every_model = pytest.mark.parametrize("kind", MODELS)
 predictors = pytest.mark.parametrize("kind", [Evidential, DSmT])
 
@@ -197,7 +197,7 @@ def test_predictions_do_not_depend_on_how_they_are_asked_for(kind, table):
 )
 def test_any_small_table_gives_sound_answers(kind, cells):
     rows = [(*pair, float(value)) for pair, value in cells.items()]
-    assume(kind is ItemNeighbors or len(set(cells.values())) > 1)
+    assume(kind in (Blend, ItemNeighbors) or len(set(cells.values())) > 1)
     model = fitted(kind, pd.DataFrame(rows, columns=["user", "item", "rating"]))
     top = model.recommend(range(7), n=3)
     assert (top["score"] >= 0).all()
