@@ -9,7 +9,15 @@ from resemblance import _core
 from resemblance._inputs import compressed
 from resemblance._jobs import ALL_THREADS
 from resemblance.datasets import simulate_films
-from resemblance.recommend import Blend, ItemNeighbors, Ratings, _blend, evaluate, split_by_time
+from resemblance.recommend import (
+    Blend,
+    ItemNeighbors,
+    Ratings,
+    _blend,
+    _ease,
+    evaluate,
+    split_by_time,
+)
 from resemblance.recommend._ease import Ease
 from resemblance.reference import recommend as reference
 
@@ -28,7 +36,9 @@ def test_ease_regresses_each_item_on_the_others(rng, shape):
     weights = reference.ease(X * scales, 2 * ((X * scales) ** 2).sum() / shape[1])
     weights *= scales[:, None] / scales
     ease = Ease(sparse.csr_array(X), scales, 2, ALL_THREADS)
-    np.testing.assert_allclose(ease.scores(sparse.csr_array(X), ALL_THREADS), X @ weights, atol=1e-5)
+    np.testing.assert_allclose(
+        ease.scores(sparse.csr_array(X), ALL_THREADS), X @ weights, atol=1e-5
+    )
     np.testing.assert_allclose(ease.column(7), weights[:, 7], atol=1e-5)
 
 
@@ -112,6 +122,7 @@ def test_lapack_keeps_to_the_threads(table, monkeypatch):
         seen.update(threads())
         return cholesky(*args, **options)
 
+    monkeypatch.setattr(_ease, "_LARGEST_ON_ONE_THREAD", 0)
     seen, cholesky = set(), linalg.cholesky
     monkeypatch.setattr(linalg, "cholesky", spy)
     with threadpoolctl.threadpool_limits(2):

@@ -139,9 +139,7 @@ def test_row_order_scale_ids_and_threads_change_nothing(kind, tastes, as_table):
     other = other.assign(user=other["user"].map("u{:03}".format), rating=other["rating"] * 20 - 20)
     before = other.copy()
     found = fitted(kind, other, threads=3).recommend([f"u{u:03}" for u in range(40)], threads=3)
-    # LAPACK's last bits depend on its threads.
-    exactly = {"rtol": 1e-4} if kind is Blend else {"check_exact": True}
-    assert_frame_equal(found.drop(columns="user"), expected.drop(columns="user"), **exactly)
+    assert_frame_equal(found.drop(columns="user"), expected.drop(columns="user"), check_exact=True)
     assert_frame_equal(other, before)
 
 

@@ -44,7 +44,9 @@ def test_scores_match_the_reference(untied, as_table, options, similarity):
         untied, ratings.levels, k=9, user_neighbors=model.user_neighbors, **formula
     )
     top = model.recommend(range(70), n=5)
-    np.testing.assert_allclose(top["score"], reference.top_n(scores, untied, 5)[1].ravel(), rtol=1e-5)
+    np.testing.assert_allclose(
+        top["score"], reference.top_n(scores, untied, 5)[1].ravel(), rtol=1e-5
+    )
     np.testing.assert_allclose(top["score"], scores[top["user"], top["item"]], rtol=1e-5)
     best = top.iloc[0]
     why = model.explain(best["user"], best["item"])

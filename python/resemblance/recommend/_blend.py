@@ -13,7 +13,7 @@ from .._storage import stored
 from ._ease import CELLS_AT_ONCE
 from ._histories import Histories, known_histories
 from ._hold_out import hold_out, learn, usual_weights
-from ._item_neighbors import likes_of, trust_in
+from ._item_neighbors import likes_of
 from ._model import Ballot, Recommender, explanation
 from ._ratings import Ratings, require_ratings
 from ._sparse import column_of, owners_of
@@ -24,7 +24,9 @@ _LARGEST_SOLVE = 6000
 _SPARSE_USERS_AT_ONCE = 1024
 
 
-def _learnt(ratings: Ratings, names: list[str], dense: bool, seed: int, job: Job) -> dict[str, float]:
+def _learnt(
+    ratings: Ratings, names: list[str], dense: bool, seed: int, job: Job
+) -> dict[str, float]:
     if (held := hold_out(ratings, seed)) is None:
         return usual_weights(names)
     return learn(held, Voters(held.train, names, dense, part_of(job, 0, 0.6)), part_of(job, 0.6, 1))

@@ -21,14 +21,15 @@ from ._model import steps
 from ._sparse import owners_of
 
 CELLS_AT_ONCE = 1 << 22
+_LARGEST_ON_ONE_THREAD = 500
 # LAPACK's number of threads belongs to the process, so one solve sets it at a time.
 _SOLVING = threading.Lock()
 
 
 @functools.cache
 def _thread_pools() -> Any:
-    """Those of the libraries that are loaded by now, so SciPy's LAPACK must be."""
-    return ThreadpoolController()
+    """Those of the BLAS libraries that are loaded by now, so SciPy's LAPACK must be."""
+    return ThreadpoolController().select(user_api="blas")
 
 
 def _dots(x: Any, y: Any, job: Job) -> Array:
@@ -39,9 +40,14 @@ def _inverse(matrix: Array, job: Job) -> Array:
     """Of a positive definite matrix, which is overwritten."""
     from scipy import linalg
 
-    with _SOLVING, _thread_pools().limit(limits=job.threads or None, user_api="blas"):
-        factor = linalg.cholesky(matrix.T, overwrite_a=True, check_finite=False)
-        triangle = linalg.lapack.spotri(factor, overwrite_c=True)[0]
+    with _SOLVING:
+        # Never more threads than LAPACK would take: they spin while they wait for a CPU.
+        pools = _thread_pools()
+        allowed = [pool["num_threads"] for pool in pools.info()]
+        wanted = job.threads if len(matrix) > _LARGEST_ON_ONE_THREAD else 1
+        with pools.limit(limits=min([*allowed, wanted]) if wanted else None):
+            factor = linalg.cholesky(matrix.T, overwrite_a=True, check_finite=False)
+            triangle = linalg.lapack.spotri(factor, overwrite_c=True)[0]
     inverse = np.add(triangle, triangle.T, order="C")
     np.fill_diagonal(inverse, triangle.diagonal())
     return inverse
@@ -51,7 +57,8 @@ def _inverse(matrix: Array, job: Job) -> Array:
 class Ease:
     """Of sparse users by items, whose columns count `weights` times in the fit.
 
-    The ridge is `ridge` times the mean squared length of a column.
+    The ridge is `ridge` times the squared length of an entry's column, on average, so that a long
+    tail of rare items does not move it.
     """
 
     def __init__(self, rows: Sparse, weights: Array, ridge: float, job: Job) -> None:
@@ -59,7 +66,8 @@ class Ease:
         by_user = self._weighed(rows)
         by_item, is_wide = by_user.T.tocsr(), rows.shape[1] > rows.shape[0]
         gram = _dots(by_user if is_wide else by_item, None, job)
-        ridge *= float(gram.trace(dtype=float)) / rows.shape[1] or 1.0
+        squares = np.bincount(rows.indices, by_user.data**2, rows.shape[1])
+        ridge *= float(np.average(squares, weights=np.diff(by_item.indptr))) or 1.0
         gram.flat[:: len(gram) + 1] += ridge
         # The inverse of the users if there are sides, and else H.
         self.matrix = _inverse(gram, job)

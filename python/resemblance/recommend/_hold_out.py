@@ -1,7 +1,6 @@
 """How `Blend` learns, from a fifth of the ratings, how far to trust each voter and trait."""
 
 import contextlib
-import functools
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -9,10 +8,9 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from .._inputs import Array, Sparse
-from .._jobs import Job, part_of
-from ._ease import CELLS_AT_ONCE, Ease
+from .._jobs import Job
+from ._ease import CELLS_AT_ONCE
 from ._histories import Histories, known_histories
-from ._item_neighbors import trust_in
 from ._model import steps
 from ._ratings import Ratings
 from ._sparse import owners_of
@@ -21,13 +19,13 @@ from ._voters import Voters, are_hits
 
 _HELD_SHARE = 0.2
 # At most so many users judge the voters, each on so many items.
-_MOST_JUDGES, _CANDIDATES = 2000, 100
+_MOST_JUDGES, _CANDIDATES = 2000, 60
 # Past this many judges times items, there are fewer judges, down to a tenth.
 _MOST_CELLS = 100_000_000
 # What is believed before the hold-out speaks. An item that the user has then beats all new ones.
 _USUAL_SHARES = {"items": 0.15, "users": 0.08, "ease": 0.7, "sharp ease": 0.07, "recent ease": 0.5}
 _USUAL_POWERS = {"popularity": -0.15, "like rate": -0.4, "recent popularity": 0.0, "liking": 0.55}
-# For repeats, the usual, least and greatest power: to have chosen an item more never counts against it.
+# For repeats, the usual, least and greatest power. Choosing an item often never counts against it.
 _REPEAT_POWERS = {
     "repeat": (2.5, -30, 30),
     "repeat: rows": (1, 0, 3),
@@ -153,7 +151,10 @@ def usual_weights(names: list[str]) -> dict[str, float]:
 def _new_items(voters: Voters, judges: Histories, hits: Array, job: Job) -> _Choices:
     """Each judge's best new items under the usual shares."""
     rated, shares = judges.rated, usual_weights(voters.names)
-    scores = [vote.scores if voters.dense else vote.scores.toarray() for vote in voters.votes(judges, job)]
+    scores = [
+        vote.scores if isinstance(vote.scores, np.ndarray) else vote.scores.toarray()
+        for vote in voters.votes(judges, job)
+    ]
     total = np.zeros(rated.shape, np.float32)
     for name, one in zip(voters.names, scores, strict=True):
         total += shares[name] * one

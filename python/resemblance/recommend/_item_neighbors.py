@@ -204,6 +204,10 @@ class NeighborsFit:
         )
 
 
+# The name in the pickles of 0.1.0, which must get as far as the error that names rs.upgrade.
+_Fit = NeighborsFit
+
+
 @stored("recommend.ItemNeighbors")
 class ItemNeighbors(Recommender[NeighborsFit]):
     """Top-N recommendation from the items most like those that a user rated.

@@ -25,13 +25,13 @@ _BEST_FEW, _FAINTEST = 10, 1e-6
 # An item's recent vote halves with each so many items that the user came to later.
 _HALF_LIFE = 5
 # Busy users and much rated items count less in EASE, by these powers of their counts.
-_USER_POWER, _ITEM_POWER = -0.1, -0.25
+_USER_POWER, _ITEM_POWER = -0.2, -0.3
 # A mean rating is shrunk as if there were this many more, all average.
 _SHRINKAGE = 5
-_LIKING_RIDGE = 10
+_LIKING_RIDGE = 4
 # Mixing a broad EASE of the grades with a sharp one of what was rated does as well as searching
 # for the best ridge.
-_RIDGES = {"broad": 15, "sharp": 1}
+_RIDGES = {"broad": 6.5, "sharp": 0.6}
 _SOLVE_OF = {"ease": "broad", "recent ease": "broad", "sharp ease": "sharp"}
 
 
@@ -199,7 +199,9 @@ class Voters:
         best = np.maximum(np.sort(np.partition(scores, -few)[:, -few:]), 0).mean(axis=1)
         scales = 1 / np.maximum(best, _FAINTEST)
         scores *= scales[:, None]
-        return Vote(name, scores, with_values(rated, values * per_entry(rated, scales)), ease.column)
+        return Vote(
+            name, scores, with_values(rated, values * per_entry(rated, scales)), ease.column
+        )
 
     def damping(self, rated: Sparse, users: Array, items: Array) -> Array | float:
         """As in ItemNeighbors, a short profile hears mostly of well-known items."""
