@@ -33,7 +33,8 @@ def test_the_product_of_sparse_and_dense_rows(isa, rng, width):
 @pytest.mark.parametrize("shape", [(50, 20), (20, 50)])
 def test_ease_regresses_each_item_on_the_others(rng, shape):
     X, scales = rng.random(shape) * (rng.random(shape) < 0.3), rng.uniform(0.5, 1, shape[1])
-    weights = reference.ease(X * scales, 2 * ((X * scales) ** 2).sum() / shape[1])
+    squares = ((X * scales) ** 2).sum(axis=0)
+    weights = reference.ease(X * scales, 2 * squares[np.nonzero(X)[1]].mean())
     weights *= scales[:, None] / scales
     ease = Ease(sparse.csr_array(X), scales, 2, ALL_THREADS)
     np.testing.assert_allclose(

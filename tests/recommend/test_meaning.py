@@ -77,7 +77,7 @@ def test_a_short_profile_beats_popularity(data, films, given):
 
 
 def test_blend_beats_popularity_from_one_rating(films):
-    ours, popularity = newcomers_against_popularity(Blend, films.table.query("user < 300"), 1)
+    ours, popularity = newcomers_against_popularity(Blend, films.table, 1)
     assert ours > popularity
 
 

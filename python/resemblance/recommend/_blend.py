@@ -1,5 +1,7 @@
 """Top-N recommendation by several voters, each trusted as far as a hold-out bears out."""
 
+import functools
+import operator
 from typing import Any, Self
 
 import numpy as np
@@ -37,7 +39,8 @@ class BlendFit:
     def __init__(self, ratings: Ratings, dense: bool, seed: int, job: Job) -> None:
         self.ratings, self.names = ratings, voter_names(ratings, dense)
         self.weights = _learnt(ratings, self.names, dense, seed, part_of(job, 0, 0.6))
-        heard = [name for name in self.names if self.weights[name] > 0]
+        # An EASE without a share is not solved again.
+        heard = self.names[:2] + [name for name in self.names[2:] if self.weights[name] > 0]
         self.voters = Voters(ratings, heard, dense, part_of(job, 0.6, 1))
         self.appeal = self.voters.appeal(self.weights)[0]
 
@@ -66,9 +69,8 @@ class BlendFit:
     def ballot(self, users: Array, newcomer: Histories | None, repeats: bool, job: Job) -> Ballot:
         histories, quiet = self._histories(users, newcomer), Job(job.threads)
         rated = histories.rated
-        total = sum(
-            self.weights[vote.name] * vote.scores for vote in self.voters.votes(histories, quiet)
-        )
+        votes = self.voters.votes(histories, self.weights, quiet)
+        total = functools.reduce(operator.iadd, (vote.scores for vote in votes))
         if isinstance(total, np.ndarray):
             total[owners_of(rated), rated.indices] = 0
             scores = _positive(total)
@@ -77,11 +79,11 @@ class BlendFit:
         else:
             scores = total
         scores.data *= self._factors(rated, owners_of(scores), scores.indices, quiet)
-        votes = [scores, self._repeat_scores(histories).copy()] if repeats else [scores]
-        for matrix in votes:
-            matrix.eliminate_zeros()
+        parts = [scores, self._repeat_scores(histories).copy()] if repeats else [scores]
+        for part in parts:
+            part.eliminate_zeros()
         alone = compressed(eye_array(len(users), format="csr"))
-        return Ballot([alone] * len(votes), [compressed(matrix) for matrix in votes])
+        return Ballot([alone] * len(parts), [compressed(part) for part in parts])
 
     def explain(self, user: int, item: int, newcomer: Histories | None) -> pd.DataFrame:
         histories, job = self._histories(np.array([user]), newcomer), quiet_job(None)
@@ -95,12 +97,9 @@ class BlendFit:
             similarity[:items] = column_of(polled[0].votes[0], item)
             assert polled[1] is not None
             similarity[items + polled[1].indices] = polled[1].values
-            for vote in self.voters.votes(histories, job):
-                shares[items * (vote.name == "users") + vote.weights.indices] += (
-                    self.weights[vote.name]
-                    * vote.weights.data
-                    * vote.column(item)[vote.weights.indices]
-                )
+            for vote in self.voters.votes(histories, self.weights, job):
+                at, first = vote.weights.indices, items if vote.name == "users" else 0
+                shares[first + at] += vote.weights.data * vote.column(item)[at]
             shares *= self._factors(rated, np.array([0]), np.array([item]), job) * (
                 shares.sum() > 0
             )

@@ -44,8 +44,8 @@ def _inverse(matrix: Array, job: Job) -> Array:
         # Never more threads than LAPACK would take: they spin while they wait for a CPU.
         pools = _thread_pools()
         allowed = [pool["num_threads"] for pool in pools.info()]
-        wanted = job.threads if len(matrix) > _LARGEST_ON_ONE_THREAD else 1
-        with pools.limit(limits=min([*allowed, wanted]) if wanted else None):
+        allowed.append(job.threads or _core.default_threads())
+        with pools.limit(limits=min(allowed) if len(matrix) > _LARGEST_ON_ONE_THREAD else 1):
             factor = linalg.cholesky(matrix.T, overwrite_a=True, check_finite=False)
             triangle = linalg.lapack.spotri(factor, overwrite_c=True)[0]
     inverse = np.add(triangle, triangle.T, order="C")

@@ -11,6 +11,7 @@ from .._inputs import Array, Sparse
 from .._jobs import Job
 from ._ease import CELLS_AT_ONCE
 from ._histories import Histories, known_histories
+from ._item_neighbors import trust_in
 from ._model import steps
 from ._ratings import Ratings
 from ._sparse import owners_of
@@ -19,11 +20,12 @@ from ._voters import Voters, are_hits
 
 _HELD_SHARE = 0.2
 # At most so many users judge the voters, each on so many items.
-_MOST_JUDGES, _CANDIDATES = 2000, 60
+_MOST_JUDGES, _CANDIDATES = 2000, 100
 # Past this many judges times items, there are fewer judges, down to a tenth.
 _MOST_CELLS = 100_000_000
 # What is believed before the hold-out speaks. An item that the user has then beats all new ones.
 _USUAL_SHARES = {"items": 0.15, "users": 0.08, "ease": 0.7, "sharp ease": 0.07, "recent ease": 0.5}
+_USUAL_CIRCLE = 2.0
 _USUAL_POWERS = {"popularity": -0.15, "like rate": -0.4, "recent popularity": 0.0, "liking": 0.55}
 # For repeats, the usual, least and greatest power. Choosing an item often never counts against it.
 _REPEAT_POWERS = {
@@ -132,10 +134,7 @@ def _likeliest(choices: _Choices, usual: Array, bounds: Array) -> Array:
         ]
         value += _BELIEF / 2 * np.square(x - usual).sum()
         gradient += _BELIEF * (x - usual)
-        # Only the shares' ratios tell, so their sum is held near 1.
-        excess = x[:voters].sum() - 1
-        gradient[:voters] += 2 * total * excess
-        return value / total + excess**2, gradient / total
+        return value / total, gradient / total
 
     options = {"ftol": 1e-6, "maxiter": 200}
     return np.asarray(minimize(loss, usual, jac=True, bounds=bounds, options=options).x)
@@ -144,18 +143,17 @@ def _likeliest(choices: _Choices, usual: Array, bounds: Array) -> Array:
 def usual_weights(names: list[str]) -> dict[str, float]:
     """The shares of these voters, and the powers of all traits."""
     total = sum(_USUAL_SHARES[name] for name in names)
-    shares = {name: _USUAL_SHARES[name] / total for name in names}
+    shares = {name: _USUAL_SHARES[name] / total for name in names} | {"circle": _USUAL_CIRCLE}
     return shares | _USUAL_POWERS | {name: usual for name, (usual, *_) in _REPEAT_POWERS.items()}
 
 
 def _new_items(voters: Voters, judges: Histories, hits: Array, job: Job) -> _Choices:
     """Each judge's best new items under the usual shares."""
     rated, shares = judges.rated, usual_weights(voters.names)
-    scores = [
-        vote.scores if isinstance(vote.scores, np.ndarray) else vote.scores.toarray()
-        for vote in voters.votes(judges, job)
-    ]
-    total = np.zeros(rated.shape, np.float32)
+    votes = voters.votes(judges, dict.fromkeys(voters.names, 1.0) | {"circle": 0.0}, job)
+    scores = [v.scores if isinstance(v.scores, np.ndarray) else v.scores.toarray() for v in votes]
+    doubts = 1 - trust_in(rated)
+    total = scores[1] * (_USUAL_CIRCLE * doubts[:, None]).astype(np.float32)
     for name, one in zip(voters.names, scores, strict=True):
         total += shares[name] * one
     total[owners_of(rated), rated.indices] = 0
@@ -170,7 +168,9 @@ def _new_items(voters: Voters, judges: Histories, hits: Array, job: Job) -> _Cho
         owners=judges.own[users],
         hits=hits[users, items],
         offsets=np.log(voters.damping(rated, users, items) * np.ones(len(users))),
-        votes=np.array([one[users, items] for one in scores]),
+        votes=np.array(
+            [*(one[users, items] for one in scores), scores[1][users, items] * doubts[users]]
+        ),
         traits=np.array(traits),
     )
 
@@ -192,11 +192,14 @@ def learn(held: HoldOut, voters: Voters, job: Job) -> dict[str, float]:
     for judges, hits in held.parts(job):
         new.append(_new_items(voters, judges, hits, Job(job.threads)))
         own.append(_own_items(voters, judges, hits))
-    count, names = len(voters.names), [*voters.names, *voters.traits]
+    count, names = len(voters.names) + 1, [*voters.names, "circle", *voters.traits]
     usual = np.array([*map(weights.get, names), _USUAL_SHARPNESS])
-    bounds = np.array([(0, 1)] * count + [(-3, 3)] * len(voters.traits) + [_SHARPNESSES])
+    # Only the ratios of the shares tell. The first stays above 0, so that they have a sum.
+    bounds = np.array(
+        [(1e-3, 10)] + [(0, 10)] * (count - 1) + [(-3, 3)] * len(voters.traits) + [_SHARPNESSES]
+    )
     found = _likeliest(_joined(new), usual, bounds)
-    found[:count] /= found[:count].sum()
+    found[:count] /= found[: count - 1].sum()
     weights |= zip(names, found.tolist(), strict=False)
     if any(part.hits.any() for part in own):
         # The user's own items compete with the new ones, whose scores are now settled.

@@ -63,8 +63,9 @@ def likes_of(rated: Sparse, scale: RatingScale) -> Array:
     return scale.grades(rated.data) * ~scale.dislikes(rated.data)
 
 
-def trust_in(counts: Array) -> Array:
-    """How far profiles of these lengths are trusted, up to 1."""
+def trust_in(rated: Sparse) -> Array:
+    """How far each row is trusted as a profile, up to 1."""
+    counts = np.diff(rated.indptr)
     return np.where(counts > 0, np.minimum(counts / _FULL_PROFILE, 1) ** 2, 1)
 
 
@@ -159,7 +160,7 @@ class NeighborsFit:
             return Ballot([compressed(with_values(rated, likes))], [self.item_votes]), None
         # A few items are mostly the neighbours of obscure ones, and a few users are noisy. So a
         # short profile hears little from its items, and many users about what is well known.
-        trust = trust_in(counts)
+        trust = trust_in(rated)
         weighed = (likes * trust.repeat(counts)) ** 2 * self.rarity[rated.indices]
         of_items = with_values(rated, weighed)
         similar = self._similar_users(rated, own, trust, job)

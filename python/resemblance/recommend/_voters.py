@@ -25,7 +25,7 @@ _BEST_FEW, _FAINTEST = 10, 1e-6
 # An item's recent vote halves with each so many items that the user came to later.
 _HALF_LIFE = 5
 # Busy users and much rated items count less in EASE, by these powers of their counts.
-_USER_POWER, _ITEM_POWER = -0.2, -0.3
+_USER_POWER, _ITEM_POWER = -0.15, -0.25
 # A mean rating is shrunk as if there were this many more, all average.
 _SHRINKAGE = 5
 _LIKING_RIDGE = 4
@@ -55,7 +55,7 @@ def are_hits(ratings: Ratings) -> Array:
 def _strengths(rated: Sparse, scale: RatingScale, solve: str) -> Array:
     """EASE's input. A dislike shows a field of interest only as far as the profile is trusted."""
     values = scale.grades(rated.data) if solve == "broad" else np.ones(rated.nnz)
-    trust = per_entry(rated, trust_in(np.diff(rated.indptr)))
+    trust = per_entry(rated, trust_in(rated))
     return np.where(scale.dislikes(rated.data), values * trust, values)
 
 
@@ -128,7 +128,7 @@ class Vote(NamedTuple):
 
 @stored("recommend.Voters")
 class Voters:
-    """The named voters, and the traits, fitted to one set of ratings."""
+    """The voters and the traits, fitted to one set of ratings. Items and users are named first."""
 
     def __init__(self, ratings: Ratings, names: list[str], dense: bool, job: Job) -> None:
         rated, counts = ratings._by_user, ratings._item_counts
@@ -159,19 +159,24 @@ class Voters:
         logs = np.sum([powers[name] * trait for name, trait in self.item_traits.items()], axis=0)
         return np.exp(logs - logs.max()), logs.max()
 
-    def votes(self, histories: Histories, job: Job) -> Iterator[Vote]:
-        """Each voter's scores, on a scale where its best few new items have about 1."""
-        rated = histories.rated
-        ballot = self.neighbors.poll(rated, histories.own, job)[0]
-        for name in self.names:
-            if name in _SOLVE_OF:
-                yield self._ease_vote(name, histories, job)
-            else:
-                yield self._neighbors_vote(name, ballot, rated, job)
+    def votes(self, histories: Histories, shares: dict[str, float], job: Job) -> Iterator[Vote]:
+        """Each voter's scores, on a scale where its best few new items have about its share.
 
-    def _neighbors_vote(self, name: str, ballot: Ballot, rated: Sparse, job: Job) -> Vote:
-        side = ["items", "users"].index(name)
-        weights, votes = ballot.weights[side], ballot.votes[side]
+        As in ItemNeighbors, a short profile hears little from its items. Its wider circle of users
+        has up to the share "circle" more.
+        """
+        rated = histories.rated
+        ballot, trust = self.neighbors.poll(rated, histories.own, job)[0], trust_in(rated)
+        heard = shares["items"] * trust, shares["users"] + shares["circle"] * (1 - trust)
+        for side, name in enumerate(("items", "users")):
+            poll = ballot.weights[side], ballot.votes[side]
+            yield self._neighbors_vote(name, *poll, heard[side], rated, job)
+        for name in self.names[2:]:
+            yield self._ease_vote(name, shares[name], histories, job)
+
+    def _neighbors_vote(
+        self, name: str, weights: Csr, votes: Csr, shares: Array, rated: Sparse, job: Job
+    ) -> Vote:
         best = _core.recommend.best_items(
             **Ballot([weights], [votes])._asdict(),
             excluded=compressed(rated),
@@ -179,16 +184,14 @@ class Voters:
             n=min(_BEST_FEW, rated.shape[1]),
             job=job,
         )[1].mean(axis=1)
-        # As in ItemNeighbors, a short profile hears little from its items.
-        heard = trust_in(np.diff(rated.indptr)) if name == "items" else 1
         scaled = _as_scipy(weights)
-        scaled.data *= per_entry(scaled, heard / np.where(best > 0, best, 1))
+        scaled.data *= per_entry(scaled, shares / np.where(best > 0, best, 1))
         scores = scaled @ _as_scipy(votes)
         if self.dense:
             scores = with_values(scores, scores.data.astype(np.float32)).toarray()
         return Vote(name, scores, scaled, functools.partial(column_of, votes))
 
-    def _ease_vote(self, name: str, histories: Histories, job: Job) -> Vote:
+    def _ease_vote(self, name: str, share: float, histories: Histories, job: Job) -> Vote:
         rated, solve = histories.rated, _SOLVE_OF[name]
         values = _strengths(rated, self.ratings._scale, solve)
         if name == "recent ease":
@@ -197,7 +200,7 @@ class Voters:
         scores = ease.scores(with_values(rated, values), job)
         scores[owners_of(rated), rated.indices] = 0
         best = np.maximum(np.sort(np.partition(scores, -few)[:, -few:]), 0).mean(axis=1)
-        scales = 1 / np.maximum(best, _FAINTEST)
+        scales = share / np.maximum(best, _FAINTEST)
         scores *= scales[:, None]
         return Vote(
             name, scores, with_values(rated, values * per_entry(rated, scales)), ease.column
@@ -205,7 +208,7 @@ class Voters:
 
     def damping(self, rated: Sparse, users: Array, items: Array) -> Array | float:
         """As in ItemNeighbors, a short profile hears mostly of well-known items."""
-        trust = trust_in(np.diff(rated.indptr))
+        trust = trust_in(rated)
         if (trust == 1).all():
             return 1.0
         return np.asarray(trust[users] + (1 - trust[users]) * self.neighbors.fame[items])
