@@ -26,4 +26,5 @@ setarch -R env LD_PRELOAD="$runtime $(g++ -print-file-name=libstdc++.so)" \
   "$python" -m pytest -q --capture=sys --ignore tests/test_process.py --ignore tests/test_manual.py \
   --ignore tests/ecosystem \
   --deselect tests/belief/test_operations.py::test_a_grid_needs_few_temporaries \
+  --deselect tests/engine/test_index.py::test_a_mapped_index_answers_in_place_until_packing_pays \
   --deselect tests/engine/test_robustness.py::test_an_index_past_a_memory_cap_is_refused "$@"
