@@ -53,9 +53,6 @@ class Keys:
         if labels and len(labels.labels) == before:
             labels.extend(names)
 
-    def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_columns": {}, "_labels": None}
-
     def including(self, groups: Sequence[Sequence[Hashable] | None], name: str) -> Keys:
         """With a column for each key that a measure picks or weighs; None is all by position."""
         if not groups:

@@ -123,14 +123,6 @@ class Rows:
             named = self.labels or self.keys.names
             self.labels = (*named, *[None] * (width - len(named)))
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        # Stored rows may be damaged, so they are checked as new ones are.
-        vars(self).update(state)
-        if self.layout == "bits":
-            self._hold(Bits(self.data, n_features=self.width))
-        else:
-            self._hold(read_rows(self.data, self.name, None, "table")[0])
-
     @classmethod
     def restored(cls, values: Any, columns: Any, keys: Keys | None, measure: BareMeasure) -> Rows:
         """Rows from the `values`, `columns` and `keys` of ones that were read for `measure`."""
