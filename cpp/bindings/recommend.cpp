@@ -171,15 +171,6 @@ Array<double> draw(const CheckedCsr& ratings, const Array<float>& features,
   return moments;
 }
 
-Array<float> summed_rows(const CheckedCsr& pattern, const Array<float>& table, const Job& job) {
-  const auto rows = pattern.view<float>();
-  require(table.size() >= rows.columns * kCoordinates, "expected coordinates for each column");
-  Array<float> sums({rows.rows, Index{kCoordinates}});
-  float* out = sums.mutable_data();
-  run(job, [&](Runner& runner) { add_rows(rows, table.data(), out, runner); });
-  return sums;
-}
-
 Array<double> dots(const Array<float>& x, const Array<std::int32_t>& rows, const Array<float>& y,
                    const Array<std::int32_t>& columns, const Job& job) {
   const auto left = view(x), right = view(y);
@@ -255,7 +246,6 @@ py::tuple best_items(const std::vector<CheckedCsr>& weights, const std::vector<C
 void register_recommend(py::module_ module) {
   module.attr("RANK") = kRank;
   module.attr("LINE") = kLine;
-  module.attr("COORDINATES") = kCoordinates;
   module.attr("COMPARED_ROWS") = kComparedRows;
   using namespace py::literals;
   py::class_<Side>(module, "Side")
@@ -266,7 +256,6 @@ void register_recommend(py::module_ module) {
   module.def("draw", draw, "ratings"_a, "features"_a, "others"_a, "pulls"_a, "precision"_a,
              "exposure"_a, "sharpness"_a, "shape"_a, "seed"_a, "alike"_a, "state"_a.noconvert(),
              "totals"_a.noconvert(), "job"_a);
-  module.def("summed_rows", summed_rows, "pattern"_a, "table"_a, "job"_a);
   module.def("paired_dots", dots, "x"_a, "rows"_a, "y"_a, "columns"_a, "job"_a);
   module.def("corated_similarities", similarities_of, "rows"_a, "chosen"_a, "transposed"_a,
              "shrinkage"_a, "job"_a);

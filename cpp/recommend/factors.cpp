@@ -22,13 +22,6 @@ void draw_rows(Csr<float> ratings, const Conditional& given, float* state, float
   }
 }
 
-void add_rows(Csr<float> pattern, const float* table, float* out, Runner& runner) {
-  const auto kernel = factor_kernels().add_rows;
-  const Index usual_count = pattern.starts[pattern.rows] / greater<Index>(pattern.rows, 1);
-  runner.parallel_ranges(pattern.rows, 10 + 3.0 * usual_count,
-                         [&](Index begin, Index end) { kernel(pattern, begin, end, table, out); });
-}
-
 void paired_dots(Matrix<const float> x, const std::int32_t* rows, Matrix<const float> y,
                  const std::int32_t* columns, Index count, double* out, Runner& runner) {
   const auto kernel = factor_kernels().paired_dots;

@@ -10,8 +10,6 @@ namespace rs::recommend {
 void draw_rows(Csr<float> ratings, const Conditional& given, float* state, float* totals,
                Matrix<double> moments, Runner& runner);
 
-void add_rows(Csr<float> pattern, const float* table, float* out, Runner& runner);
-
 void paired_dots(Matrix<const float> x, const std::int32_t* rows, Matrix<const float> y,
                  const std::int32_t* columns, Index count, double* out, Runner& runner);
 

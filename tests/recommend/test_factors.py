@@ -70,11 +70,8 @@ def test_the_random_numbers_are_independent_standard_normals():
     np.testing.assert_allclose(np.corrcoef(beside_the_next_row.T), np.eye(84), atol=0.065)
 
 
-def test_sums_and_dots_of_rows(isa, rng):
-    pattern = sparse.csr_array(rng.random((30, 20)) < 0.1, dtype=np.float32)
+def test_paired_dots_match_the_reference(isa, rng):
     x, y = rng.normal(size=(2, 20, 64)).astype(np.float32)
-    sums = _core.recommend.summed_rows(compressed(pattern), x, JOB)
-    np.testing.assert_allclose(sums, reference.summed_rows(pattern.toarray(), x), atol=1e-5)
     rows, columns = rng.integers(20, size=(2, 50), dtype=np.int32)
     dots = _core.recommend.paired_dots(x, rows, y, columns, JOB)
     np.testing.assert_allclose(dots, reference.paired_dots(x, rows, y, columns), atol=1e-5)

@@ -234,20 +234,6 @@ void draw(Csr<float> ratings, Index first, const Conditional& given, Draws out) 
   combine_lines(state, 1, kLine, kTerms, state, count, out.moments + width * kLine);
 }
 
-void add_rows(Csr<float> pattern, Index begin, Index end, const float* table, float* out) {
-  constexpr int vectors = kCoordinates / kFloats;
-  for (Index row = begin; row < end; ++row) {
-    Floats sums[vectors] = {};
-    for (Index entry = pattern.starts[row]; entry < pattern.starts[row + 1]; ++entry) {
-      const float* from = table + Index{pattern.indices[entry]} * kCoordinates;
-      RS_UNROLL for (int v = 0; v < vectors; ++v) sums[v] += load(from + v * kFloats);
-    }
-    RS_UNROLL for (int v = 0; v < vectors; ++v) {
-      store(out + row * kCoordinates + v * kFloats, sums[v]);
-    }
-  }
-}
-
 void paired_dots(Matrix<const float> x, const std::int32_t* rows, Matrix<const float> y,
                  const std::int32_t* columns, Index count, double* out) {
   for (Index i = 0; i < count; ++i) {
@@ -260,6 +246,6 @@ void paired_dots(Matrix<const float> x, const std::int32_t* rows, Matrix<const f
 
 }  // namespace
 
-const FactorKernels factor_kernels{draw, add_rows, paired_dots};
+const FactorKernels factor_kernels{draw, paired_dots};
 
 }  // namespace rs::RS_ISA

@@ -9,8 +9,8 @@ namespace rs {
 // A user or an item is one cache line: its factors and its bias, which are its terms, and then
 // two numbers that Draws describes.
 constexpr int kRank = 12, kTerms = kRank + 1, kLine = 16;
-// The rows of one call of `draw`, and the columns of the table that `add_rows` takes.
-constexpr int kDrawnRows = 64, kCoordinates = 64;
+// The rows of one call of `draw`.
+constexpr int kDrawnRows = 64;
 
 // All that the terms of a row depend on, besides its ratings. A rating is normal around the product
 // of the factors plus both biases, with a precision of `sharpness` times both weights.
@@ -42,8 +42,6 @@ struct Draws {
 struct FactorKernels {
   // Draws the terms and then the weights of up to kDrawnRows rows from `first` on.
   void (*draw)(Csr<float> ratings, Index first, const Conditional& given, Draws out);
-  // out[row] is the sum of the table's rows that `pattern[row]` names.
-  void (*add_rows)(Csr<float> pattern, Index begin, Index end, const float* table, float* out);
   // out[i] is the dot product of x[rows[i]] and y[columns[i]], which are whole lines wide.
   void (*paired_dots)(Matrix<const float> x, const std::int32_t* rows, Matrix<const float> y,
                       const std::int32_t* columns, Index count, double* out);

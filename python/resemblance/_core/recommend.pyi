@@ -5,7 +5,6 @@ from resemblance._inputs import Array
 
 RANK: int
 LINE: int
-COORDINATES: int
 COMPARED_ROWS: int
 
 class Side(Bound):
@@ -36,9 +35,6 @@ def draw(
     job: Job,
 ) -> Array:
     """Draws each row's line of `state` anew and adds to `totals`. Gives the moments."""
-
-def summed_rows(pattern: Csr, table: Array, job: Job) -> Array:
-    """For each row of `pattern`, the sum of the table's rows that it names."""
 
 def paired_dots(x: Array, rows: Array, y: Array, columns: Array, job: Job) -> Array:
     """The dot product of each `x[rows[i]]` and `y[columns[i]]`."""

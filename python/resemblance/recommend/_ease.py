@@ -4,50 +4,29 @@ With the hat matrix H = (XᵀX + λI)⁻¹XᵀX = Xᵀ(XXᵀ + λI)⁻¹X, item 
 the score of item j. Of the two inverses, the smaller is taken.
 """
 
-import functools
-import threading
-from typing import Any
-
 import numpy as np
 from scipy.sparse import csr_array, eye_array
-from threadpoolctl import ThreadpoolController
 
-from .. import _core, measures
+from .. import _core
 from .._inputs import Array, Sparse, compressed, with_values
 from .._jobs import ALL_THREADS, Job, part_of
 from .._storage import stored
-from ..engine import pairwise
+from ._dense import dots, lapack_threads
 from ._model import steps
 from ._sparse import owners_of
 
 CELLS_AT_ONCE = 1 << 22
 _LARGEST_ON_ONE_THREAD = 500
-# LAPACK's number of threads belongs to the process, so one solve sets it at a time.
-_SOLVING = threading.Lock()
-
-
-@functools.cache
-def _thread_pools() -> Any:
-    """Those of the BLAS libraries that are loaded by now, so SciPy's LAPACK must be."""
-    return ThreadpoolController().select(user_api="blas")
-
-
-def _dots(x: Any, y: Any, job: Job) -> Array:
-    return np.asarray(pairwise(x, y, measure=measures.dot, threads=job.threads or None))
 
 
 def _inverse(matrix: Array, job: Job) -> Array:
     """Of a positive definite matrix, which is overwritten."""
     from scipy import linalg
 
-    with _SOLVING:
-        # Never more threads than LAPACK would take: they spin while they wait for a CPU.
-        pools = _thread_pools()
-        allowed = [pool["num_threads"] for pool in pools.info()]
-        allowed.append(job.threads or _core.default_threads())
-        with pools.limit(limits=min(allowed) if len(matrix) > _LARGEST_ON_ONE_THREAD else 1):
-            factor = linalg.cholesky(matrix.T, overwrite_a=True, check_finite=False)
-            triangle = linalg.lapack.spotri(factor, overwrite_c=True)[0]
+    threads = job.threads or _core.default_threads()
+    with lapack_threads(threads if len(matrix) > _LARGEST_ON_ONE_THREAD else 1):
+        factor = linalg.cholesky(matrix.T, overwrite_a=True, check_finite=False)
+        triangle = linalg.lapack.spotri(factor, overwrite_c=True)[0]
     inverse = np.add(triangle, triangle.T, order="C")
     np.fill_diagonal(inverse, triangle.diagonal())
     return inverse
@@ -65,7 +44,7 @@ class Ease:
         self.weights = weights.astype(np.float32)
         by_user = self._weighed(rows)
         by_item, is_wide = by_user.T.tocsr(), rows.shape[1] > rows.shape[0]
-        gram = _dots(by_user if is_wide else by_item, None, job)
+        gram = dots(by_user if is_wide else by_item, None, job)
         squares = np.bincount(rows.indices, by_user.data**2, rows.shape[1])
         ridge *= float(np.average(squares, weights=np.diff(by_item.indptr))) or 1.0
         gram.flat[:: len(gram) + 1] += ridge
@@ -97,7 +76,7 @@ class Ease:
             result = product(compressed(rows), self.matrix, job)
         else:
             overlaps = product(self.sides[0], rows.T.toarray(order="C"), job)
-            result = product(self.sides[1], _dots(self.matrix, overlaps.T, job), job).T.copy()
+            result = product(self.sides[1], dots(self.matrix, overlaps.T, job), job).T.copy()
         result[owners_of(rows), rows.indices] -= rows.data * self.leverages[rows.indices]
         return result
 

@@ -7,16 +7,18 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .. import _core, measures
+from .. import _core
 from .._core import Csr
 from .._inputs import Array
 from .._jobs import Job
 from .._storage import stored
-from ..engine import pairwise
+from ._dense import dots, lapack_threads
 
-_PASSES = 6
+# The singular directions are found by subspace iteration.
+_COORDINATES, _PASSES = 64, 6
 # Directions with less than this share of the greatest variance are lost in single precision.
 _LEAST_SHARE = 1e-6
+# The standard deviation of the log count, where a usual coordinate has 1.
 _COUNT_WEIGHT = 10.0
 
 
@@ -38,8 +40,8 @@ class Features:
     def of(self, rows: Csr, job: Job) -> Array:
         # Nothing is known of tastes beyond the rows that were seen, so a row that is shorter than
         # any of those comes closer to the average.
-        described = np.clip(_described(rows, self.directions, job), self.low, self.high)
-        features = _dots(described - self.centre, self.axes, job)
+        described = np.clip(_described(_pattern(rows), self.directions, job), self.low, self.high)
+        features = dots(described - self.centre, self.axes, job)
         features *= np.minimum(np.diff(rows.starts) / np.exp(self.low[0]), 1)[:, None]
         features[:, 0] = 1
         return features
@@ -47,16 +49,15 @@ class Features:
 
 def fit_features(rows: Csr, columns: Csr, job: Job) -> Features:
     """The features of `rows`, given also their transpose. Both end with an empty row."""
-    counts = np.maximum(np.diff(rows.starts), 1).astype(np.float32)[:, None]
-    shape = rows.columns, _core.recommend.COORDINATES
-    directions = np.random.default_rng(0).random(shape, np.float32) - 0.5
+    rated, raters, counts = _pattern(rows), _pattern(columns), _counts(rows)[:-1]
+    directions = np.random.default_rng(0).random((rows.columns, _COORDINATES), np.float32) - 0.5
     for _ in range(_PASSES):
-        sums = _core.recommend.summed_rows(rows, directions, job)
-        directions = _core.recommend.summed_rows(columns, sums / counts, job)
+        sums = _core.recommend.product(rated, directions, job)[:-1]
+        directions = _core.recommend.product(raters, sums / counts, job)[:-1]
         sizes, axes = _principal_axes(directions, job)
-        directions = _dots(directions, axes / np.sqrt(sizes)[:, None], job)
+        directions = dots(directions, axes / np.sqrt(sizes)[:, None], job)
 
-    described = _described(rows, directions, job)[:-1]
+    described = _described(rated, directions, job)[:-1]
     centre = described.mean(axis=0, dtype=np.float64).astype(np.float32)
     centred = described - centre
     # The coordinates share one scale, so that the leading ones may count for more.
@@ -68,20 +69,23 @@ def fit_features(rows: Csr, columns: Csr, job: Job) -> Features:
     return Features(directions, low, high, centre, np.pad(axes, ((1, 0), (0, 0))))
 
 
-def _described(rows: Csr, directions: Array, job: Job) -> Array:
-    counts = np.maximum(np.diff(rows.starts), 1).astype(np.float32)[:, None]
-    sums = _core.recommend.summed_rows(rows, directions, job)
+def _pattern(rows: Csr) -> Csr:
+    return Csr(rows.starts, rows.indices, np.ones_like(rows.values), rows.columns)
+
+
+def _counts(rows: Csr) -> Array:
+    return np.maximum(np.diff(rows.starts), 1).astype(np.float32)[:, None]
+
+
+def _described(rated: Csr, directions: Array, job: Job) -> Array:
+    counts, sums = _counts(rated), _core.recommend.product(rated, directions, job)
     return np.hstack([np.log(counts), sums / np.sqrt(counts)])
 
 
 def _principal_axes(table: Array, job: Job) -> tuple[Array, Array]:
     """The sums of squares along orthogonal axes, and the axes as rows, with zeros past the rank."""
-    sizes, axes = np.linalg.eigh(_dots(table.T, table.T, job).astype(np.float64))
+    products = dots(table.T, None, job).astype(np.float64)
+    with lapack_threads(1):
+        sizes, axes = np.linalg.eigh(products)
     kept = sizes > _LEAST_SHARE * sizes[-1]
-    return np.where(kept, sizes, 1), (axes * kept).T
-
-
-def _dots(x: Array, y: Array, job: Job) -> Array:
-    # BLAS would round by its number of threads, and leave them spinning on the kernels' CPUs.
-    y = y.astype(np.float32, copy=False)
-    return np.asarray(pairwise(x, y, measure=measures.dot, threads=job.threads or None))
+    return np.where(kept, sizes, 1).astype(np.float32), (axes * kept).T.astype(np.float32)

@@ -57,11 +57,6 @@ def predicted(terms: Array, others: Array) -> Array:
     return terms @ _design(others).T + others[:, RANK]
 
 
-def summed_rows(pattern: Array, table: Array) -> Array:
-    """For each row of the pattern, the sum of the table's rows that it marks."""
-    return (pattern != 0) @ table
-
-
 def paired_dots(x: Array, rows: Array, y: Array, columns: Array) -> Array:
     """The dot product of each pair of rows."""
     return (x[rows] * y[columns]).sum(axis=1)
