@@ -74,7 +74,7 @@ class CodeWorker {
 
   // So many rows' codes stay in the second cache.
   static Index run_length(const Codes<T>& codes) {
-    return std::clamp<Index>((1 << 15) / codes.words / 64 * 64, 64, kRun);
+    return std::clamp<Index>((1 << 15) / codes.words / 64 * 64, 64, kLongestCodeRun);
   }
 
   void operator()(Patch patch) {

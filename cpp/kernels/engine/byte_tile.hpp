@@ -154,12 +154,15 @@ RS_INLINE void sum_tile(Matrix<const Word> x, const Word* panels, Index count, F
   for (; row < x.rows; ++row) sum_strip<Step, 1>(x, row, panels, count, finish);
 }
 
-// The even and the odd bytes as 16-bit numbers.
+// The sums of four adjacent products of any bytes, taken as 16-bit numbers.
 template <bool Signed>
-RS_INLINE void split_bytes(Bytes v, Shorts& even, Shorts& odd) {
+RS_INLINE Sums exact_products(Bytes x, Bytes y) {
   using Unsigned = Vec<std::uint16_t>;
-  even = Signed ? (Shorts)((Unsigned)v << 8) >> 8 : (Shorts)v & 0xff;
-  odd = Signed ? (Shorts)v >> 8 : (Shorts)((Unsigned)v >> 8);
+  const auto even = [](Bytes v) {
+    return Signed ? (Shorts)((Unsigned)v << 8) >> 8 : (Shorts)v & 0xff;
+  };
+  const auto odd = [](Bytes v) { return Signed ? (Shorts)v >> 8 : (Shorts)((Unsigned)v >> 8); };
+  return short_products(even(x), even(y)) + short_products(odd(x), odd(y));
 }
 
 // With u each byte of the row XOR `zero`, writes u - less as bytes or as 16-bit numbers, in whole
@@ -171,11 +174,7 @@ RS_INLINE int stage_bytes(const std::uint8_t* row, Index count, std::uint8_t zer
   const auto take = [&](Bytes values) __attribute__((always_inline)) {
     const Bytes u = values ^ zero;
     sum += byte_gaps(u, Bytes{});
-    if (squares_weight) {
-      Shorts even, odd;
-      split_bytes<false>(u, even, odd);
-      squares += short_products(even, even) + short_products(odd, odd);
-    }
+    if (squares_weight) squares += exact_products<false>(u, u);
     if constexpr (Wide) {
       const auto wide = __builtin_convertvector(u, Vec<std::int16_t, kVectorBytes>) - less;
       __builtin_memcpy(to, &wide, sizeof wide);

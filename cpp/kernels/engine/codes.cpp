@@ -60,25 +60,35 @@ void pack(Matrix<const Word> rows, Word* out) {
   }
 }
 
+// The comparison is made in the registers, but without a branch, which would often be missed.
 template <class Step>
 void select_by(CodedRows x, CodedRows y, Index first, Matrix<Candidate> lists, Index* sizes) {
-  sum_tile<Step>(x.words, y.words.data, y.words.rows, [=](Index i, Index j, Sums gaps) {
-    Vec<float> reach = x.reaches[i] + load(y.reaches + j);
-    if constexpr (!std::is_same_v<Step, ByteGaps>) {
-      gaps = x.terms[i] + load(y.terms + j) - 2 * gaps;
-      reach *= reach;
+  for (Index top = 0; top < x.words.rows; top += Step::rows) {
+    const Index height = lesser<Index>(Step::rows, x.words.rows - top);
+    alignas(64) std::int32_t all_gaps[Step::rows][kLongestCodeRun];
+    std::uint64_t near[Step::rows][kLongestCodeRun / 64]{};
+    const auto compare = [=, &all_gaps, &near](Index i, std::size_t j, Sums gaps) {
+      Vec<float> reach = x.reaches[top + i] + load(y.reaches + j);
+      if constexpr (!std::is_same_v<Step, ByteGaps>) {
+        gaps = x.terms[top + i] + load(y.terms + j) - 2 * gaps;
+        reach *= reach;
+      }
+      store(all_gaps[i] + j, gaps);
+      const std::uint64_t lanes = lanes_at_least(reach, __builtin_convertvector(gaps, Vec<float>));
+      near[i][j / 64] |= lanes << j % 64;
+    };
+    sum_tile<Step>(x.words.band(top, height), y.words.data, y.words.rows, compare);
+    for (Index i = 0; i < height; ++i) {
+      Candidate *const list = lists[top + i], *next = list + sizes[top + i];
+      for (Index word = 0; word * 64 < y.words.rows; ++word) {
+        for (std::uint64_t left = near[i][word]; left; left &= left - 1) {
+          const Index j = word * 64 + __builtin_ctzll(left);
+          *next++ = {static_cast<std::int32_t>(first + j), all_gaps[i][j]};
+        }
+      }
+      sizes[top + i] = next - list;
     }
-    unsigned near = lanes_at_least(reach, __builtin_convertvector(gaps, Vec<float>));
-    if (!near) [[likely]]
-      return;
-    std::int32_t listed[kLanes<float>];
-    store(listed, gaps);
-    Candidate* next = lists[i] + sizes[i];
-    for (sizes[i] += __builtin_popcount(near); near; near &= near - 1) {
-      const int lane = __builtin_ctz(near);
-      *next++ = {static_cast<std::int32_t>(first + j + lane), listed[lane]};
-    }
-  });
+  }
 }
 
 void select(CodedGap gap, CodedRows x, CodedRows y, Index first, Matrix<Candidate> lists,

@@ -11,8 +11,8 @@ enum class CodedGap { absolute, squared };
 
 // Gaps of codes fit in 31 bits.
 constexpr Index kMostCodedFeatures = 1 << 14;
-// Base rows are packed so many at a time.
-constexpr Index kCodeBlock = 32;
+// Base rows are packed so many at a time, and at most so many are selected from.
+constexpr Index kCodeBlock = 32, kLongestCodeRun = 512;
 
 // The code of feature k is (x - lows[k]) * per_step, rounded and held from 0 to the top code.
 template <class T>

@@ -34,42 +34,53 @@ void widen(NarrowRows from, T* __restrict to) {
   }
 }
 
-template <ByteFold Fold>
-RS_INLINE Sums terms(Shorts x, Shorts y) {
-  const Shorts ones = splat<std::int16_t>(1), gap = x - y;
-  if constexpr (Fold == ByteFold::dot) return short_products(x, y);
-  if constexpr (Fold == ByteFold::minimum) return short_products(min(x, y), ones);
-  if constexpr (Fold == ByteFold::absolute_gap) return short_products(gap < 0 ? -gap : gap, ones);
-  return short_products(gap, gap);
+template <ByteFold Fold, bool Signed>
+RS_INLINE Sums terms(Bytes x, Bytes y) {
+  using Values = Vec<std::conditional_t<Signed, std::int8_t, std::uint8_t>>;
+  const Bytes zero = splat<std::uint8_t>(Signed ? 128 : 0);
+  const auto low = (Bytes)min((Values)x, (Values)y), gap = (Bytes)max((Values)x, (Values)y) - low;
+  if constexpr (Fold == ByteFold::dot) return exact_products<Signed>(x, y);
+  if constexpr (Fold == ByteFold::squared_gap) return exact_products<false>(gap, gap);
+  if constexpr (Fold == ByteFold::absolute_gap) return byte_gaps(x ^ zero, y ^ zero);
+  return byte_gaps(low ^ zero, Bytes{}) - byte_gaps(zero, Bytes{});
 }
 
-template <ByteFold Fold, bool Signed, class T>
+// Four rows at a time, whose lanes are summed together. With `Repeated`, all rows of `a` are one.
+template <ByteFold Fold, bool Signed, bool Repeated, class T>
 void rowwise_of(NarrowRows a, NarrowRows b, T* out) {
   // So many squares of 255 fit in 31 bits.
   constexpr Index block = 1 << 15, lanes = kVectorBytes;
   const Index rest = a.columns % lanes, whole = a.columns - rest;
   const auto is_rest = (Bytes)(lane_numbers<std::uint8_t>() >= std::uint8_t(lanes - rest));
   const auto last = [&](const std::uint8_t* row) {
-    return whole ? load(row + a.columns - lanes) & is_rest : load_first(row, rest);
+    return load(row + a.columns - lanes) & is_rest;
   };
-  const auto step = [](Bytes x, Bytes y) {
-    Shorts xs[2], ys[2];
-    split_bytes<Signed>(x, xs[0], xs[1]);
-    split_bytes<Signed>(y, ys[0], ys[1]);
-    return terms<Fold>(xs[0], ys[0]) + terms<Fold>(xs[1], ys[1]);
-  };
-  for (Index i = 0; i < a.rows; ++i) {
-    const std::uint8_t *x = a[i], *y = b[i];
-    Sums sums = rest ? step(last(x), last(y)) : Sums{};
-    Index total = 0, k = 0;
+  for (Index i = 0; i < a.rows; i += 4) {
+    const std::uint8_t *x[4], *y[4];
+    Sums sums[4];
+    RS_UNROLL for (int r = 0; r < 4; ++r) {
+      const Index row = lesser(i + r, a.rows - 1);
+      x[r] = a[Repeated ? 0 : row], y[r] = b[row];
+      sums[r] = !rest   ? Sums{}
+                : whole ? terms<Fold, Signed>(last(x[r]), last(y[r]))
+                        : terms<Fold, Signed>(load_first(x[r], rest), load_first(y[r], rest));
+    }
+    Vec<double, 4> totals{};
+    Index k = 0;
     do {
       for (const Index end = lesser(whole, k + block); k < end; k += lanes) {
-        sums += step(load(x + k), load(y + k));
+        RS_UNROLL for (int r = 0; r < 4; ++r) {
+          sums[r] += terms<Fold, Signed>(load(x[r] + k), load(y[r] + k));
+        }
       }
-      total += sum_lanes(sums);
-      sums = Sums{};
+      Sums all = join_halves(join_halves(sums[0], sums[1]), join_halves(sums[2], sums[3]));
+      if constexpr (lanes > 32) all += shuffle<partner_lane<8 % kLanes<float>>>(all, all);
+      if constexpr (lanes > 16) all += shuffle<partner_lane<4 % kLanes<float>>>(all, all);
+      totals +=
+          __builtin_convertvector(__builtin_shufflevector(all, all, 0, 1, 2, 3), Vec<double, 4>);
+      RS_UNROLL for (Sums& sum : sums) sum = Sums{};
     } while (k < whole);
-    out[i] = static_cast<T>(total);
+    store(out + i, __builtin_convertvector(totals, Vec<T, 4>));
   }
 }
 
@@ -77,13 +88,14 @@ template <bool Signed, class T>
 void rowwise_of_type(ByteFold fold, NarrowRows a, NarrowRows b, T* out) {
   switch (fold) {
     case ByteFold::dot:
-      return rowwise_of<ByteFold::dot, Signed>(a, b, out);
+      if (a.stride == 0) return rowwise_of<ByteFold::dot, Signed, true>(a, b, out);
+      return rowwise_of<ByteFold::dot, Signed, false>(a, b, out);
     case ByteFold::minimum:
-      return rowwise_of<ByteFold::minimum, Signed>(a, b, out);
+      return rowwise_of<ByteFold::minimum, Signed, false>(a, b, out);
     case ByteFold::absolute_gap:
-      return rowwise_of<ByteFold::absolute_gap, Signed>(a, b, out);
+      return rowwise_of<ByteFold::absolute_gap, Signed, false>(a, b, out);
     case ByteFold::squared_gap:
-      return rowwise_of<ByteFold::squared_gap, Signed>(a, b, out);
+      return rowwise_of<ByteFold::squared_gap, Signed, false>(a, b, out);
   }
 }
 

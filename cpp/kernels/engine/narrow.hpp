@@ -32,7 +32,7 @@ template <class T>
 struct NarrowKernelsOf {
   // To adjacent rows. Values must be finite.
   void (*widen)(NarrowRows from, T* to);
-  // Row i of a with row i of b.
+  // Row i of a with row i of b. `out` must have room for a multiple of four.
   void (*rowwise)(ByteFold, NarrowRows a, NarrowRows b, T* out);
   // Every row of x with every row of y. Rows of `out` must have room for two more vectors.
   void (*tile)(ByteFold, NarrowRows x, NarrowRows y, T* out, Index out_stride,
