@@ -8,15 +8,16 @@ namespace rs {
 namespace {
 
 constexpr Index kSampledRows = 512;
+// Python scales the rows in place of any greater weight.
+constexpr Index kGreatestWeight = 1 << 16;
 
 bool is_gap(const FoldCall& fold) {
   return fold.spec.kind == FoldKind::gap || fold.spec.kind == FoldKind::norm;
 }
 
-std::optional<CodedGap> coded_gap(const FoldSpec& spec) {
-  if (spec.kind == FoldKind::bounded_parts && !spec.weights && !spec.skips) {
-    return CodedGap::absolute;
-  }
+std::optional<CodedGap> coded_gap(FoldSpec spec) {
+  spec.weights = nullptr;
+  if (spec.kind == FoldKind::bounded_parts && !spec.skips) return CodedGap::absolute;
   const auto fold = byte_fold(spec);
   if (!fold) return {};
   const bool is_squared = *fold == ByteFold::dot || *fold == ByteFold::squared_gap;
@@ -30,15 +31,17 @@ std::optional<CodedGap> coded_gap(const Plan& plan) {
   const FoldCall& first = plan.folds[0];
   for (const FoldCall& fold : plan.folds) {
     if (fold.left != first.left || fold.right != first.left) return {};
+    // Weights go into the codes' scale, but not into the rows' own sums.
+    if (fold.spec.weights && (plan.folds.size() > 1 || !is_gap(fold))) return {};
     if (coded_gap(fold.spec) != coded_gap(first.spec)) return {};
   }
   return coded_gap(first.spec);
 }
 
 // A sum of n terms, each rounded up to three times, is off by less than (n + 3)ε/2 of the sum of
-// their magnitudes, and by less than n least normal numbers where terms underflow. An end of a fold
-// must allow for that once in an own sum and twice in the kernel's, since the fold is a half, and
-// for a few roundings of its own.
+// their magnitudes, and by less than n weighted least normal numbers where terms underflow. An end
+// of a fold must allow for that once in an own sum and twice in the kernel's, since the fold is a
+// half, and for a few roundings of its own.
 template <class T>
 Codes<T>::Codes(const Plan& plan, const Operands<T>& rows, const Columns<T>& totals, Runner& runner)
     : gap(*coded_gap(plan)),
@@ -50,8 +53,9 @@ Codes<T>::Codes(const Plan& plan, const Operands<T>& rows, const Columns<T>& tot
       band_ends(2 + 2 * plan.total_outputs(), kMostBands),
       plan_(plan),
       slack_(2 * (features + 8) * std::numeric_limits<T>::epsilon()),
-      floor_(4 * features * std::numeric_limits<T>::min()),
+      floor_(4 * features * kGreatestWeight * std::numeric_limits<T>::min()),
       lows_(features),
+      scales_(features, 1),
       panels_(round_up(rows.rows, kCodeBlock) * words) {
   choose_scale(rows);
   const Index blocks = ceil_div(rows.rows, kCodeBlock);
@@ -83,13 +87,21 @@ void Codes<T>::choose_scale(const Operands<T>& rows) {
     const T* const values = floats_of(rows, plan_.folds[0].right, row, 1, widened).data;
     for (Index k = 0; k < features; ++k) ranges[k].include(values[k]);
   }
+  const FeatureWeights* const weights = plan_.folds[0].spec.weights;
   T widest = 0;
-  for (const auto& range : ranges) widest = std::max(widest, range.greatest - range.least);
-  if (std::isnormal(top / widest) && std::isnormal(widest / top)) per_step_ = top / widest;
   for (Index k = 0; k < features; ++k) {
+    const double weight = weights ? weights->at(k) : 1;
+    scales_[k] = static_cast<T>(gap == CodedGap::squared ? std::sqrt(weight) : weight);
+    widest = std::max(widest, (ranges[k].greatest - ranges[k].least) * scales_[k]);
+  }
+  // No scale may overflow or lose digits.
+  constexpr T margin = 0x1p40;
+  if (std::isnormal(widest * margin) && std::isnormal(widest / margin)) per_step_ = top / widest;
+  for (Index k = 0; k < features; ++k) {
+    if ((scales_[k] *= per_step_) == 0) continue;
     // Centred by whole steps, so that rows of 256 levels have exact codes.
-    const T spare = top - (ranges[k].greatest - ranges[k].least) * per_step_;
-    lows_[k] = ranges[k].least - std::trunc(spare / 2) / per_step_;
+    const T spare = top - (ranges[k].greatest - ranges[k].least) * scales_[k];
+    lows_[k] = ranges[k].least - std::trunc(spare / 2) / scales_[k];
   }
 }
 
@@ -99,7 +111,7 @@ bool Codes<T>::encode(Matrix<const T> rows, bool are_queries, std::uint64_t* out
   float* const errors = &noted.errors[at];
   T *const least = noted.own[0] + at, *const greatest = noted.own[1] + at;
   const bool is_negative = code_kernels().of<T>().encode(
-      {gap, lows_.data(), per_step_}, rows, are_queries, {out, rows.rows, words, stride},
+      {gap, lows_.data(), scales_.data()}, rows, are_queries, {out, rows.rows, words, stride},
       {&noted.terms[at], errors, least, greatest});
   // A value in steps has two roundings, and a distance gets fewer than 14 more, as a float, on its
   // way to a comparison. Each is at most ε/2 of the span and the errors.

@@ -79,7 +79,7 @@ class Codes {
   const Plan& plan_;
   // The relative and the absolute rounding that any one sum of a pair may have, four times over.
   const T slack_, floor_;
-  std::vector<T> lows_;
+  std::vector<T> lows_, scales_;
   T per_step_ = 1;
   bool is_negative_ = false;
   Buffer<std::uint64_t> panels_;

@@ -55,6 +55,9 @@ MEASURES = {
 OTHERS = {
     "dot": m.dot,
     "pearson": m.pearson,
+    "weighted euclidean": m.euclidean.weighted(np.linspace(0, 3, WIDTH)),
+    "weighted manhattan": m.manhattan.weighted(np.geomspace(1e-6, 1e-3, WIDTH)),
+    "weighted cosine": m.cosine.weighted(np.linspace(0.1, 3, WIDTH)),
     "vector_jaccard": m.vector_jaccard,
     "bray_curtis": m.bray_curtis,
     "three parts": m.fuzzy_asm(common=1, x_only=500, y_only=2),

@@ -20,8 +20,8 @@ bool encode_as(Quantiser<T> by, Matrix<const T> rows, bool are_queries, Matrix<W
   for (Index i = 0; i < rows.rows; ++i) {
     auto* const codes = reinterpret_cast<std::uint8_t*>(out[i]);
     V error{}, sum{}, magnitude{};
-    const auto take = [&](V x, V low, Index k) __attribute__((always_inline)) {
-      const V exact = (x - low) * by.per_step;
+    const auto take = [&](V x, V low, V scale, Index k) __attribute__((always_inline)) {
+      const V exact = (x - low) * scale;
       const V code = (min(max(exact, V{}), splat<T>(top)) + all_whole) - all_whole;
       const V off = exact - code;
       error = Squared ? fma(off, off, error) : error + abs(off);
@@ -33,9 +33,12 @@ bool encode_as(Quantiser<T> by, Matrix<const T> rows, bool are_queries, Matrix<W
       store(codes + k, __builtin_convertvector(shorts, Vec<std::uint8_t, lanes>));
     };
     Index k = 0;
-    for (; k + lanes <= rows.columns; k += lanes) take(load(rows[i] + k), load(by.lows + k), k);
+    for (; k + lanes <= rows.columns; k += lanes) {
+      take(load(rows[i] + k), load(by.lows + k), load(by.scales + k), k);
+    }
     if (const Index rest = rows.columns - k) {
-      take(load_first(rows[i] + k, rest), load_first(by.lows + k, rest), k);
+      take(load_first(rows[i] + k, rest), load_first(by.lows + k, rest),
+           load_first(by.scales + k, rest), k);
     }
     notes.terms[i] = stage_bytes<false>(codes, rows.columns, 0, are_queries ? half : 0,
                                         are_queries ? 0 : -2 * half, Squared, out[i]);

@@ -14,12 +14,11 @@ constexpr Index kMostCodedFeatures = 1 << 14;
 // Base rows are packed so many at a time, and at most so many are selected from.
 constexpr Index kCodeBlock = 32, kLongestCodeRun = 512;
 
-// The code of feature k is (x - lows[k]) * per_step, rounded and held from 0 to the top code.
+// The code of feature k is (x - lows[k]) * scales[k], rounded and held from 0 to the top code.
 template <class T>
 struct Quantiser {
   CodedGap gap;
-  const T* lows;
-  T per_step;
+  const T *lows, *scales;
 };
 
 // Where to note what each row's code leaves out.
