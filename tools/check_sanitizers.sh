@@ -27,4 +27,5 @@ setarch -R env LD_PRELOAD="$runtime $(g++ -print-file-name=libstdc++.so)" \
   --ignore tests/ecosystem \
   --deselect tests/belief/test_operations.py::test_a_grid_needs_few_temporaries \
   --deselect tests/engine/test_index.py::test_a_mapped_index_answers_in_place_until_packing_pays \
+  --deselect tests/engine/test_narrow.py::test_narrow_rows_are_not_copied \
   --deselect tests/engine/test_robustness.py::test_an_index_past_a_memory_cap_is_refused "$@"
