@@ -13,8 +13,9 @@ import numpy as np
 from .. import _core
 from .._core import Csr
 from .._inputs import Array
-from .._jobs import Job, part_of
+from .._jobs import ONE_THREAD, Job, part_of
 from .._storage import stored
+from ._dense import dots
 
 # Places in a row's line; see Draws in cpp/kernels/recommend/factors.hpp.
 BIAS = _core.recommend.RANK
@@ -75,7 +76,7 @@ class _Prior:
 
     def __init__(self, features: Array) -> None:
         self.count, self.width = features.shape
-        self.squares = np.einsum("ij,ij->j", features, features, dtype=np.float64)
+        self.products = dots(features.T, None, ONE_THREAD).astype(np.float64)
         self.pulls = np.zeros((self.width, _LINE), np.float32)
         self.precision = _FIRST_PRECISION * np.eye(_TERMS, dtype=np.float32)
         self.exposure = np.eye(_TERMS, dtype=np.float32)
@@ -85,10 +86,13 @@ class _Prior:
         """Draw the precision of the terms, then the slopes, then the precision of the slopes."""
         crossed, products = moments[: self.width, :_TERMS], moments[self.width :, :_TERMS]
         # The features are uncorrelated, so the slopes of each are drawn apart.
-        certainty = self.squares + self.slope_precision
-        certainty[0] = self.count + 1
+        ridge = np.full(self.width, self.slope_precision)
+        ridge[0] = 1
+        certainty = self.products.diagonal() + ridge
         slopes = crossed / certainty[:, None]
-        scatter = products - crossed.T @ slopes
+        # Written out in full, this is a sum of squares even if rounding correlated the features.
+        surplus = self.products @ slopes + ridge[:, None] * slopes - crossed
+        scatter = products - crossed.T @ slopes + slopes.T @ surplus
         # The second part is more than single precision can have taken away.
         scatter.flat[:: _TERMS + 1] += _TERM_SCATTER + 1e-4 * products.diagonal()
         # Bartlett's decomposition of a Wishart matrix.
