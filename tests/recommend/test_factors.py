@@ -111,3 +111,11 @@ def test_ratings_without_noise_are_fitted_closely(rng):
     factors, known = fit_factors(rows, JOB)
     found = factors.centres(known, *np.indices(camp.shape).reshape(2, -1), JOB)
     np.testing.assert_allclose(found, camp.ravel(), atol=0.05)
+
+
+def test_an_unrated_item_is_like_the_rarest(rng):
+    R = np.hstack([rng.normal(0.7, 0.1, (100, 100)), np.where(np.eye(100), 0.3, np.nan)])
+    factors, known = fit_factors(rows_of(R), JOB)
+    found = factors.centres(known, np.arange(100), np.full(100, -1), JOB)
+    # The average item has 0.5.
+    assert 0.3 < found.mean() < 0.4

@@ -14,6 +14,7 @@ from ._features import Features, fit_features
 from ._sampler import BIAS, SQUARES, WEIGHT, Given, sample, sample_newcomers
 
 _LEAST_SPREAD = 1e-6
+_RARE_COUNT, _ENOUGH_RARE_ITEMS = 1, 10
 
 
 @stored("recommend.Posterior")
@@ -72,6 +73,10 @@ def fit_factors(by_user: Sparse, job: Job) -> tuple[Factors, Posterior]:
     of_items = fit_features(columns, rows, step := part_of(job, 0.05, 0.05)).of(columns, step)
     users, items, stretches = sample(rows, of_users, columns, of_items, part_of(job, 0.1, 1))
 
+    # An item that nobody rated is like those that next to nobody did, if there are enough of them.
+    rare = items[:-1][np.diff(columns.starts[:-1]) <= _RARE_COUNT, :, :WEIGHT]
+    unrated = items[-1, :, :WEIGHT]
+    unrated += (rare - unrated).sum(axis=0) / (len(rare) + _ENOUGH_RARE_ITEMS)
     noise, uncertainty = _variances(items)
     items[..., WEIGHT] = items[..., BIAS]
     items[..., [BIAS, SQUARES]] = 1
