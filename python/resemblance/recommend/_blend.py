@@ -54,7 +54,7 @@ class BlendFit:
 
     def _factors(self, rated: Sparse, users: Array, items: Array, job: Job) -> Array:
         """What the votes of these users for these items are multiplied by."""
-        factors = self.appeal[items] * self.voters.damping(rated, users, items)
+        factors = self.appeal[items] * self.voters.fame(rated, users, items) ** self.weights["fame"]
         if self.voters.liking is not None:
             logs = self.voters.liking.logs(rated, job)[users, items]
             factors = factors * np.exp(self.weights["liking"] * logs)

@@ -26,7 +26,13 @@ _MOST_CELLS = 100_000_000
 # What is believed before the hold-out speaks. An item that the user has then beats all new ones.
 _USUAL_SHARES = {"items": 0.15, "users": 0.08, "ease": 0.7, "sharp ease": 0.07, "recent ease": 0.5}
 _USUAL_CIRCLE = 2.0
-_USUAL_POWERS = {"popularity": -0.15, "like rate": -0.4, "recent popularity": 0.0, "liking": 0.55}
+_USUAL_POWERS = {
+    "popularity": -0.15,
+    "like rate": -0.4,
+    "recent popularity": 0.0,
+    "fame": 1.0,
+    "liking": 0.55,
+}
 # For repeats, the usual, least and greatest power. Choosing an item often never counts against it.
 _REPEAT_POWERS = {
     "repeat": (2.5, -30, 30),
@@ -162,12 +168,13 @@ def _new_items(voters: Voters, judges: Histories, hits: Array, job: Job) -> _Cho
     users, places = np.nonzero(np.take_along_axis(total, top, axis=1) > 0)
     items = top[users, places]
     traits = [trait[items] for trait in voters.item_traits.values()]
+    traits.append(np.log(voters.fame(rated, users, items) * np.ones(len(users))))
     if voters.liking is not None:
         traits.append(voters.liking.logs(rated, job)[users, items])
     return _Choices(
         owners=judges.own[users],
         hits=hits[users, items],
-        offsets=np.log(voters.damping(rated, users, items) * np.ones(len(users))),
+        offsets=np.zeros(len(users)),
         votes=np.array(
             [*(one[users, items] for one in scores), scores[1][users, items] * doubts[users]]
         ),

@@ -152,7 +152,7 @@ class Voters:
         self.liking = None
         if dense and _has_tastes(ratings._scale):
             self.liking = _Liking(ratings, part_of(job, 0.75, 1))
-        self.traits = [*self.item_traits, *["liking"] * (self.liking is not None)]
+        self.traits = [*self.item_traits, "fame", *["liking"] * (self.liking is not None)]
 
     def appeal(self, powers: dict[str, float]) -> tuple[Array, float]:
         """The product of each item's traits, up to 1, and the log of what it was divided by."""
@@ -206,8 +206,8 @@ class Voters:
             name, scores, with_values(rated, values * per_entry(rated, scales)), ease.column
         )
 
-    def damping(self, rated: Sparse, users: Array, items: Array) -> Array | float:
-        """As in ItemNeighbors, a short profile hears mostly of well-known items."""
+    def fame(self, rated: Sparse, users: Array, items: Array) -> Array | float:
+        """How well known the items are, as far as that counts: only for short profiles."""
         trust = trust_in(rated)
         if (trust == 1).all():
             return 1.0
