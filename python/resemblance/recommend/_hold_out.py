@@ -50,7 +50,7 @@ _BELIEF = 10
 
 
 class HoldOut(NamedTuple):
-    """The ratings that are left, some of their users, and those users' hits among the others."""
+    """The ratings that are left, some of their users, and how often those had each held-out hit."""
 
     train: Ratings
     judges: Histories
@@ -79,7 +79,8 @@ def hold_out(ratings: Ratings, seed: int) -> HoldOut | None:
     users = train.users.get_indexer(test.users)[test._entry_users()]
     items = train.items.get_indexer(test.items)[test._by_user.indices]
     kept = are_hits(test) & (users >= 0) & (items >= 0)
-    hits = csr_array((kept[kept], (users[kept], items[kept])), shape=train._by_user.shape)
+    rows = kept[kept] if test._row_counts is None else test._row_counts[kept]
+    hits = csr_array((rows, (users[kept], items[kept])), shape=train._by_user.shape)
     most = np.clip(_MOST_CELLS // len(train.items), _MOST_JUDGES // 10, _MOST_JUDGES)
     judges = np.sort(rng.permutation(np.flatnonzero(np.diff(hits.indptr)))[:most])
     return HoldOut(train, known_histories(train).of(judges), hits[judges]) if len(judges) else None
@@ -173,7 +174,7 @@ def _new_items(voters: Voters, judges: Histories, hits: Array, job: Job) -> _Cho
         traits.append(voters.liking.logs(rated, job)[users, items])
     return _Choices(
         owners=judges.own[users],
-        hits=hits[users, items],
+        hits=hits[users, items] > 0,
         offsets=np.zeros(len(users)),
         votes=np.array(
             [*(one[users, items] for one in scores), scores[1][users, items] * doubts[users]]
