@@ -15,7 +15,8 @@ LAYERS = [
     {"datasets"},
     {"cases", "recommend"},
     {"measures", "neuromatrix", "belief"},
-    {"engine", "relations"},
+    {"relations"},
+    {"engine"},
 ]
 HEIGHT = {area: len(LAYERS) - i for i, layer in enumerate(LAYERS) for area in layer}
 PATHS = {

@@ -78,7 +78,11 @@ def baskets(n):
         one, other, scores = np.array(list(all_pairs(sets, "jaccard", 0.8))).T
         return np.minimum(one, other), np.maximum(one, other).astype(int), scores
 
-    return Case(pairs(X, None, m.jaccard, 0.8), same_pairs(0.8), {"SetSimilaritySearch": peer})
+    return Case(
+        rs.pairs(X, measure=m.jaccard, threshold=0.8, threads=THREADS),
+        same_pairs(0.8),
+        {"SetSimilaritySearch": peer},
+    )
 
 
 def cosine_join(X):
@@ -175,3 +179,20 @@ def uniform_bits(n):
 def uniform_sparse_rows(n):
     X = sparse.random_array((n, 300), density=0.1, format="csr", random_state=0)
     return as_released(X, X.copy(), "cosine", 0.45)
+
+
+@workload("clusters of fingerprints", tiny=dict(n=100), usual=dict(n=100_000), large=dict(n=10**6))
+def clusters(n):
+    from scipy.sparse import csgraph
+
+    X = families(n, 50)
+
+    def from_pairs():
+        links = rs.pairs(X, measure=m.jaccard, threshold=0.8, threads=THREADS).to_sparse()
+        return csgraph.connected_components(links)[1]
+
+    return Case(
+        lambda: rs.relations.clusters(X, measure=m.jaccard, level=0.8, threads=THREADS),
+        np.testing.assert_array_equal,
+        {"our pairs and SciPy": from_pairs},
+    )

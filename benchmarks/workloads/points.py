@@ -6,6 +6,7 @@ import resemblance as rs
 from benchmarks.harness import THREADS, Case, close, workload
 from benchmarks.released import released
 from resemblance import measures as m
+from resemblance import relations
 
 
 def pixels(n):
@@ -79,3 +80,19 @@ def top_asm(n):
 def top_unskippable(n):
     X = np.random.default_rng(0).random((n, 32), np.float32)
     return against_the_scan(X, "euclidean")
+
+
+def single_linkage(n, d):
+    import quitefastmst
+
+    X = clustered(n, d, np.float64)
+    return Case(
+        lambda: relations.linkage(X, measure=m.euclidean, threads=THREADS)[:, 2],
+        close(1e-9),
+        {"quitefastmst": lambda: quitefastmst.mst_euclid(X)[0]},
+    )
+
+
+for d, n, target in ((2, 200_000, 1), (48, 14_000, 3)):
+    sizes = {"tiny": dict(n=100, d=d), "usual": dict(n=n, d=d), "large": dict(n=5 * n, d=d)}
+    workload(f"linkage from rows, {d} features", target=target, **sizes)(single_linkage)

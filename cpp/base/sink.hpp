@@ -1,7 +1,7 @@
 // Where scores go. Every method may be called from any thread.
 #pragma once
 
-#include "base/views.hpp"
+#include "kernels/base/arrays.hpp"
 
 namespace rs {
 
@@ -10,6 +10,11 @@ enum class Extent {
   other_rows,      // every query with every base row
   own_rows,        // the same, and the queries are the base rows
   upper_triangle,  // of those, only the pairs above the diagonal matter
+};
+
+// A number for each row and for each column.
+struct Groups {
+  const std::int32_t *of_rows = nullptr, *of_columns = nullptr;
 };
 
 // A score's key is sign * score, so that a higher key is always better.
@@ -32,7 +37,20 @@ class Sink {
   // The matrix of a sink that keeps every score. Writing there stands for `take`.
   virtual Matrix<T> destination() const { return {}; }
 
+  // If the sink has groups, a row has no use for the columns of its own.
+  virtual Groups groups() const { return {}; }
+
   const T sign;
 };
+
+// Calls use(i) for each score whose key reaches the bar.
+template <class T, class Use>
+void each_reaching(const T* scores, Index count, T sign, T bar, const Use& use) {
+  const auto first_at_least = array_kernels().of<T>().first_at_least;
+  for (Index i = 0; i < count; ++i) {
+    if (!(sign * scores[i] >= bar)) i += first_at_least(scores + i, count - i, sign, bar);
+    if (i < count) use(i);
+  }
+}
 
 }  // namespace rs

@@ -6,7 +6,9 @@
 #include "bindings/operands.hpp"
 #include "bindings/searches.hpp"
 #include "engine/condensed_sink.hpp"
+#include "engine/joining_sink.hpp"
 #include "engine/segments.hpp"
+#include "engine/spanning.hpp"
 
 namespace rs::bindings {
 namespace {
@@ -142,6 +144,34 @@ class Prepared {
     return py::make_tuple(rows, columns, scores);
   }
 
+  // Each row's cluster, where pairs at the threshold or beyond join.
+  Array<Index> clusters(T threshold, const Job& job) const {
+    Array<Index> result(positions_);
+    Index* const numbers = result.mutable_data();
+    const Queries asked = queries(py::none(), positions_, true);
+    run(job, [&](Runner& runner) {
+      DisjointSets sets(positions_);
+      JoiningSink<T> sink(sets, threshold, plan_->lower_is_better);
+      feed(asked, sink, runner);
+      sets.number(numbers);
+    });
+    return result;
+  }
+
+  // The rows, columns and scores of the best links that join all rows.
+  py::tuple spanning_forest(const Job& job) const {
+    require(base_ && most_queries_ >= base_->rows, "expected one table, packed for its own rows");
+    const auto links =
+        run(job, [&](Runner& runner) { return best_spanning_forest(*base_, runner); });
+    Array<std::int32_t> rows(links.size()), columns(links.size());
+    Array<T> scores(links.size());
+    for (std::size_t i = 0; i < links.size(); ++i) {
+      rows.mutable_data()[i] = links[i].row, columns.mutable_data()[i] = links[i].column;
+      scores.mutable_data()[i] = plan_->lower_is_better ? -links[i].key : links[i].key;
+    }
+    return py::make_tuple(rows, columns, scores);
+  }
+
  private:
   struct Queries {
     Operands<T> rows;
@@ -244,6 +274,8 @@ void register_for(py::module_& module, const char* name) {
       .def("nearest", &Prepared<T>::nearest, "queries"_a, "rows"_a, "k"_a, "threshold"_a, "job"_a)
       .def("nearest_both_ways", &Prepared<T>::nearest_both_ways, "queries"_a, "rows"_a, "k"_a,
            "job"_a)
+      .def("clusters", &Prepared<T>::clusters, "threshold"_a, "job"_a)
+      .def("spanning_forest", &Prepared<T>::spanning_forest, "job"_a)
       .def("pairs", &Prepared<T>::pairs, "queries"_a, "rows"_a, "threshold"_a, "most"_a, "job"_a);
   module.def("paired", paired<T>, "plan"_a, "x"_a, "y"_a, "out"_a.noconvert(), "job"_a);
 }

@@ -20,13 +20,39 @@ struct Query {
   std::int32_t row, home;
 };
 
+// By level and box: the sink's group that all its rows belong to, or -1.
+using BoxGroups = std::vector<std::vector<std::int32_t>>;
+
+template <class T>
+BoxGroups groups_of(const Boxes<T>& boxes, const std::int32_t* group_of_column) {
+  BoxGroups groups;
+  const auto add_level = [&](Index members, Index per_box, auto group_of) {
+    std::vector<std::int32_t> level;
+    for (Index first = 0; first < members; first += per_box) {
+      Index i = first + 1;
+      const Index end = std::min(first + per_box, members);
+      while (i < end && group_of(i) == group_of(first)) ++i;
+      level.push_back(i == end ? group_of(first) : -1);
+    }
+    groups.push_back(std::move(level));
+  };
+  if (!group_of_column) return groups;
+  add_level(boxes.rows, boxes.kLeaf, [&](Index i) { return group_of_column[boxes.order[i]]; });
+  while (groups.size() < boxes.levels.size()) {
+    add_level(groups.back().size(), kBoxGroup, [&](Index i) { return groups.back()[i]; });
+  }
+  return groups;
+}
+
 template <class T>
 class BoxWorker {
  public:
-  BoxWorker(const Search<T>& job, const Boxes<T>& boxes, Index most_queries)
+  BoxWorker(const Search<T>& job, const Boxes<T>& boxes, const BoxGroups& groups,
+            Index most_queries)
       : job_(job),
         plan_(job.base.plan),
         boxes_(boxes),
+        groups_(groups),
         outputs_(plan_.fold_outputs()),
         totals_(plan_.total_outputs()),
         tests_(std::min(kTeam, most_queries) * kBoxGroup),
@@ -48,7 +74,8 @@ class BoxWorker {
     Team all, neighbors;
     for (std::size_t q = 0; q < queries.size(); ++q) {
       const Index group = queries[q].home / kBoxGroup;
-      score(q, group, 1u << queries[q].home % kBoxGroup);
+      bars_[q] = job_.sink.bar(queries[q].row);
+      if (!is_own(q, 0, queries[q].home)) score(q, group, 1u << queries[q].home % kBoxGroup);
       all.add(q), neighbors.add(q);
       if (q + 1 < queries.size() && queries[q + 1].home / kBoxGroup == group) continue;
       enter(0, group, neighbors);
@@ -70,6 +97,10 @@ class BoxWorker {
     Index size = 0;
   };
 
+  bool is_own(Index query, int level, Index box) const {
+    return group_of_row_ && groups_[level][box] == group_of_row_[queries_[query].row];
+  }
+
   void enter(int level, Index group, const Team& team) {
     if (level > 0) job_.runner.checkpoint();
     const T* const keys = test(level, group, team);
@@ -86,6 +117,7 @@ class BoxWorker {
       open_to_any |= open[i];
     }
     const auto wanted = [&](Index i, int box) {
+      if (is_own(team.members[i], level, group * kBoxGroup + box)) return false;
       const T key = keys[i * kBoxGroup + box], bar = bars_[team.members[i]];
       return key > bar ||
              (key == bar &&
@@ -194,6 +226,8 @@ class BoxWorker {
   const Search<T>& job_;
   const Plan& plan_;
   const Boxes<T>& boxes_;
+  const BoxGroups& groups_;
+  const std::int32_t* group_of_row_ = job_.sink.groups().of_rows;
   const BoxKernelsOf<T>& kernels_ = box_kernels().of<T>();
   int outputs_, totals_;
   Index tests_, work_ = 0;
@@ -229,11 +263,12 @@ Index search_all(const Search<T>& job, const Boxes<T>& boxes, std::span<const Qu
   const Index count = queries.size();
   const int threads = job.runner.workers(count, count * nanoseconds_each);
   const Index team = std::min(kTeam, ceil_div(count, threads));
+  const BoxGroups groups = groups_of(boxes, job.sink.groups().of_columns);
   std::vector<std::optional<BoxWorker<T>>> workers(threads);
   job.runner.parallel_for(
       ceil_div(count, team), threads == 1 ? 0 : count * nanoseconds_each,
       [&](Index task, int thread) {
-        if (!workers[thread]) workers[thread].emplace(job, boxes, count);
+        if (!workers[thread]) workers[thread].emplace(job, boxes, groups, count);
         (*workers[thread])(queries.subspan(task * team, std::min(team, count - task * team)));
       });
   Index work = 0;
@@ -246,11 +281,10 @@ template <class T>
 Index boxed_features(const Search<T>& job) {
   Index features = 0;
   for (const FoldCall& fold : job.base.plan.folds) {
-    if (!job.queries.dense(fold.left) || !job.base.operands.dense(fold.right) ||
-        !suits_boxes(fold.spec))
-      return 0;
-    if (job.queries.dense(fold.left)->columns == 0) return 0;
-    features += job.queries.dense(fold.left)->columns;
+    const auto* rows = job.queries.dense(fold.left);
+    if (!rows || rows->columns == 0 || !job.base.operands.dense(fold.right)) return 0;
+    if (!suits_boxes(fold.spec)) return 0;
+    features += rows->columns;
   }
   return job.base.plan.moments.empty() && features <= kMostFeatures ? features : 0;
 }

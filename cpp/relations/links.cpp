@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "base/buffer.hpp"
+#include "base/disjoint_sets.hpp"
 #include "kernels/relations/relations.hpp"
 
 namespace rs::relations {
@@ -26,21 +27,12 @@ struct Link {
 }  // namespace
 
 void number_components(Runner& runner, Edges edges, Index* numbers) {
-  // Union-find in which a parent is never greater than its child.
-  std::vector<std::int32_t> parent(edges.objects);
-  std::iota(parent.begin(), parent.end(), 0);
-  const auto root = [&](std::int32_t i) {
-    while (parent[i] != i) i = parent[i] = parent[parent[i]];
-    return i;
-  };
+  DisjointSets sets(edges.objects);
   for (Index e = 0; e < edges.count; ++e) {
     if (e % kEdgesPerCheck == 0) runner.checkpoint();
-    const std::int32_t a = root(edges.first[e]), b = root(edges.second[e]);
-    parent[greater(a, b)] = lesser(a, b);
+    sets.join(edges.first[e], edges.second[e]);
   }
-  for (Index i = 0, next = 0; i < edges.objects; ++i) {
-    numbers[i] = parent[i] == i ? next++ : numbers[parent[i]];
-  }
+  sets.number(numbers);
 }
 
 void chain_edges(Runner& runner, Edges edges, const double* closeness, Index* order,

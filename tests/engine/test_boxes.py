@@ -64,7 +64,7 @@ def test_awkward_rows(name, kind, rng):
     assert_equals_scan(Y[rng.integers(ROWS, size=2500)], Y, MEASURES[name], 7, every=101)
 
 
-@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("dtype", [np.float32, np.float64, np.uint8])
 @pytest.mark.parametrize("k", [1, 130])
 def test_rows_against_themselves(isa, dtype, k, rng):
     X = np.floor(rng.random((ROWS, 2)) * 100).astype(dtype)

@@ -160,7 +160,7 @@ class Evidence(abc.ABC, Generic[Number]):
 def by_label(
     frame: Venn, reliability: Any, cells: tuple[int, ...] = (), *, are_labelled: bool = False
 ) -> Mapping[Any, Any] | None:
-    """`reliability` as a mapping, if it is given by hypothesis and not for `cells` of that shape."""
+    """`reliability` as a mapping, if it is by hypothesis and not for `cells` of that shape."""
     if isinstance(reliability, Mapping):
         return reliability
     if not is_instance(reliability, "pandas", "Series"):

@@ -153,7 +153,7 @@ def nearest(
     require_memory(x.count * k * 16, "the result", "lower k, or pass fewer rows")
     queries = None if x is y else setup.x.operands(x, job)
     indices, scores = packed(setup, x, y, held, job).nearest(queries, x.count, k, bar, job)
-    scores = _rounded(scores) if setup.rounds else scores
+    scores = rounded(scores) if setup.rounds else scores
     return Neighbors(indices, scores, x.index, y.index, (x.count, y.count))
 
 
@@ -168,7 +168,7 @@ def nearest_both_ways(
         found = ()  # It does not tell in which direction the formula failed.
     shapes = (x.count, y.count), (y.count, x.count)
     return [
-        Neighbors(at, _rounded(scores) if setup.rounds else scores, shape=shape)
+        Neighbors(at, rounded(scores) if setup.rounds else scores, shape=shape)
         for (at, scores), shape in zip(found, shapes, strict=False)
     ]
 
@@ -194,7 +194,7 @@ def pairs(
             "use a stricter threshold, or nearest"
         )
     rows, columns, scores = found
-    scores = _rounded(scores) if setup.rounds else scores
+    scores = rounded(scores) if setup.rounds else scores
     shape, once = (x.count, y.count), x is y and setup.compiled.symmetric
     if once and isinstance(held, Joined) and held.own not in held.segments:
         # Under a filter, the pairs of two rows that pass it were found from both ends.
@@ -208,7 +208,7 @@ def paired(setup: Setup, x: Rows, y: Rows, held: None, job: Job) -> Array:
         raise ValueError(f"{x.name} has {x.count} rows and {y.name} has {y.count}; they must match")
     scores = np.empty(x.count, setup.working)
     compiled.paired(setup.compiled, setup.x.operands(x, job), setup.y.operands(y, job), scores, job)
-    return _rounded(scores) if setup.rounds else scores
+    return rounded(scores) if setup.rounds else scores
 
 
 def _bar(threshold: float, setup: Setup) -> float:
@@ -224,7 +224,7 @@ def _require_in_float32(scores: Array) -> None:
         raise ValueError(_BEYOND_FLOAT32)
 
 
-def _rounded(scores: Array) -> Array:
+def rounded(scores: Array) -> Array:
     """Float32 scores from the float64 array in which the program has rounded them."""
     try:
         with np.errstate(over="raise"):
@@ -248,7 +248,7 @@ def _fill_by_blocks(
         except OutOfRange as error:
             error.row += first
             raise
-        out[first:end] = _rounded(block) if setup.rounds else block
+        out[first:end] = rounded(block) if setup.rounds else block
 
 
 def _band(operand: Array | Csr, first: int, end: int) -> Array | Csr:

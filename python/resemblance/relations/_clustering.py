@@ -10,13 +10,15 @@ import numpy as np
 
 from .. import _core
 from .._inputs import Array, Integer, Real, labelled, plain, real_number, rounding_noise
-from .._jobs import Job, quiet_job, running
+from .._jobs import Job, running
 from .._machine import require_memory
 from .._storage import stored
+from ..engine import BareMeasure
 from ._hierarchy import chain_linkage, clusters_of, drops, linkage_of, merge_order, top_of_scale
 from ._hints import gives_column, gives_matrix
 from ._keys import extent, ordered_keys
 from ._links import Edges, is_links, read_edges
+from ._rows import clusters_of_rows, linkage_of_rows, refuse_beside_measure
 from .square import NO_CHAIN, Relation, read_relation
 
 if TYPE_CHECKING:
@@ -46,10 +48,12 @@ def clusters(
     S: Any,
     *,
     level: Real | str,
+    measure: BareMeasure | None = None,
     kind: str | None = None,
     directed: bool | None = None,
     levels: Iterable[Any] | None = None,
     threads: Integer | None = None,
+    progress: bool = False,
 ) -> Array | pd.Series:
     """The classes of the min-transitive closure of `S`, cut at `level`.
 
@@ -60,15 +64,18 @@ def clusters(
     ----------
     S : array_like, table, sparse matrix or Pairs, shape (n, n)
         Symmetric, or one triangle. A pair that is missing on both sides of the diagonal joins
-        nothing. Sparse matrices and `Pairs` take time and memory that follow their links.
+        nothing. Sparse matrices and `Pairs` take time and memory that follow their links. With
+        `measure`, it holds rows, as in `resemblance.pairwise`.
     level : number or str
         The weakest similarity, or the greatest distance, that joins; one of any `levels`.
+    measure : Measure, optional
+        A symmetric one, by which to score the rows of `S`. No matrix and no pairs are held.
     kind : {"similarity", "distance"}, optional
         By default similarities, but a table whose diagonal lies under its other cells is refused.
         `Pairs` know their kind.
     directed : bool, optional
         As in `complete`. False suits a table of links that are each given once.
-    levels, threads
+    levels, threads, progress
         As in `compose`.
 
     Returns
@@ -81,8 +88,20 @@ def clusters(
     >>> from resemblance import relations
     >>> relations.clusters([[0, 1, 4], [1, 0, 3], [4, 3, 0]], kind="distance", level=1)
     array([0, 0, 1])
+    >>> from resemblance.measures import jaccard
+    >>> relations.clusters([{"a", "b"}, {"c"}, {"a"}], measure=jaccard, level=0.5)
+    array([0, 1, 0])
     """
-    job = quiet_job(threads)
+    with running("clusters", threads, progress) as job:
+        if measure is None:
+            return _clusters_of_scores(S, level, kind, directed, levels, job)
+        refuse_beside_measure(kind=kind, directed=directed, levels=levels)
+        return clusters_of_rows(S, measure, level, job)
+
+
+def _clusters_of_scores(
+    S: Any, level: Any, kind: str | None, directed: bool | None, levels: Any, job: Job
+) -> Any:
     if levels is None and is_links(S):
         return clusters_of(read_edges(S, kind, directed, _ASKER), level, job)
     table = _read_symmetric(S, kind, directed, levels, job)
@@ -100,10 +119,12 @@ def clusters(
 def linkage(
     S: Any,
     *,
+    measure: BareMeasure | None = None,
     kind: str | None = None,
     directed: bool | None = None,
     levels: Iterable[Any] | None = None,
     threads: Integer | None = None,
+    progress: bool = False,
 ) -> Array:
     """The whole hierarchy of `clusters`, as SciPy's single-linkage matrix.
 
@@ -116,10 +137,11 @@ def linkage(
     Parameters
     ----------
     S : array_like, table, sparse matrix or Pairs, shape (n, n)
-        Symmetric. Objects are numbered in the order of its rows.
-    kind, directed
+        Symmetric. Objects are numbered in the order of its rows. With `measure`, it holds rows,
+        and `S.max()` stands for the best score of two different rows.
+    measure, kind, directed
         As in `clusters`.
-    levels, threads
+    levels, threads, progress
         As in `compose`.
 
     Returns
@@ -135,7 +157,16 @@ def linkage(
     >>> relations.linkage(links).tolist()
     [[0.0, 1.0, 0.25, 2.0], [2.0, 3.0, 0.5, 3.0]]
     """
-    job = quiet_job(threads)
+    with running("linkage", threads, progress) as job:
+        if measure is None:
+            return _linkage_of_scores(S, kind, directed, levels, job)
+        refuse_beside_measure(kind=kind, directed=directed, levels=levels)
+        return linkage_of_rows(S, measure, job)
+
+
+def _linkage_of_scores(
+    S: Any, kind: str | None, directed: bool | None, levels: Any, job: Job
+) -> Array:
     if levels is None and is_links(S):
         return linkage_of(read_edges(S, kind, directed, _ASKER), job)
     table = _read_symmetric(S, kind, directed, levels, job)

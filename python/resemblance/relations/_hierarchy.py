@@ -18,11 +18,15 @@ _MOST_SLACK = 0.25
 
 def clusters_of(edges: Edges, level: Any, job: Job) -> Any:
     """The result of `clusters`: the components of the edges that reach `level`."""
-    threshold = _threshold(level, edges)
+    threshold = threshold_of(level, edges)
     joins = edges.weights <= threshold if edges.distances else edges.weights >= threshold
     require_memory(12 * edges.objects, "the clusters", "use fewer objects")
     numbers = _core.relations.components(*_ends(edges, joins), edges.objects, job)
-    return numbers if edges.labels is None else labelled(numbers, edges.labels).rename("cluster")
+    return as_clusters(numbers, edges.labels)
+
+
+def as_clusters(numbers: Array, labels: Any) -> Any:
+    return numbers if labels is None else labelled(numbers, labels).rename("cluster")
 
 
 def linkage_of(edges: Edges, job: Job) -> Array:
@@ -84,7 +88,7 @@ def _ends(edges: Edges, which: Array) -> tuple[Array, Array]:
     return np.asarray(edges.first[which], np.int32), np.asarray(edges.second[which], np.int32)
 
 
-def _threshold(level: Any, edges: Edges) -> Any:
+def threshold_of(level: Any, edges: Edges) -> Any:
     """`level` as what each of the weights must reach."""
     number, weights = real_number(exact := plain(level), "level"), edges.weights
     if weights.dtype.kind != "f":

@@ -9,7 +9,6 @@ from .._inputs import (
     InputValueError,
     Sparse,
     checked_sparse,
-    is_instance,
     is_sparse,
     match_labels,
     one_of,
@@ -58,12 +57,8 @@ class Edges(NamedTuple):
         return sparse.csr_array((weights, ends), (self.objects, self.objects))
 
 
-def is_pairs(data: object) -> bool:
-    return is_instance(data, "resemblance.engine", "Pairs")
-
-
 def is_links(data: object) -> bool:
-    return type(data) is not np.ndarray and (is_sparse(data) or is_pairs(data))
+    return type(data) is not np.ndarray and (is_sparse(data) or isinstance(data, Pairs))
 
 
 def check_directed(directed: object) -> None:
@@ -80,7 +75,7 @@ def refuse_entries(bad: Array, matrix: Sparse, name: str, why: str) -> None:
 
 
 def _refuse_pairs(data: Any, name: str) -> None:
-    if is_pairs(data):
+    if isinstance(data, Pairs):
         raise TypeError(
             f"{name} is a Pairs, which may leave out each row's score with itself; pass "
             f"{name}.to_sparse(), and set its diagonal if that should count"
@@ -113,7 +108,7 @@ def _kind_of(S: Any, kind: str | None) -> str:
     """`Pairs` know their kind, and sparse matrices hold similarities unless told otherwise."""
     if kind is not None:
         one_of(kind, "kind", KINDS)
-    if not (is_pairs(S) and S.kind):
+    if not (isinstance(S, Pairs) and S.kind):
         return kind or "similarity"
     if kind is not None and (kind == "distance") != (S.kind in _DISTANCE_KINDS):
         raise ValueError(
@@ -124,12 +119,12 @@ def _kind_of(S: Any, kind: str | None) -> str:
 
 
 def _read_square(S: Any) -> tuple[Sparse, Any]:
-    matrix = read_sparse(S.to_sparse() if is_pairs(S) else S, "S")
+    matrix = read_sparse(S.to_sparse() if isinstance(S, Pairs) else S, "S")
     if matrix.shape[0] != matrix.shape[1]:
         raise ValueError(
             f"S has shape {matrix.shape}, but must be square, with the same objects on both axes"
         )
-    if not is_pairs(S) or S.row_labels is None or S.column_labels is None:
+    if not isinstance(S, Pairs) or S.row_labels is None or S.column_labels is None:
         return matrix, None
     order = match_labels(S.row_labels, S.column_labels, "the rows of S", "the columns of S")
     return matrix if order is None else matrix[:, order].sorted_indices(), S.row_labels
@@ -154,7 +149,7 @@ def read_edges(S: Any, kind: str | None, directed: bool | None, asker: str) -> E
     """The links of a symmetric `S`, each once. One triangle stands for both unless `directed`."""
     check_directed(directed)
     kind = _kind_of(S, kind)
-    if is_pairs(S) and S.symmetric:
+    if isinstance(S, Pairs) and S.symmetric:
         return Edges(S.rows, S.columns, S.scores, S.shape[0], S.row_labels, kind)
     matrix, labels = _read_square(S)
     rows = per_entry(matrix, np.arange(matrix.shape[0], dtype=np.int32))
@@ -162,7 +157,7 @@ def read_edges(S: Any, kind: str | None, directed: bool | None, asker: str) -> E
     is_upper = rows <= matrix.indices
     is_triangle = is_upper.all() or (rows >= matrix.indices).all()
     mirrors = directed is not None and not directed
-    if is_triangle and (mirrors or (directed is None and not is_pairs(S))):
+    if is_triangle and (mirrors or (directed is None and not isinstance(S, Pairs))):
         return edges
     transposed = matrix.T.tocsr()
     parts = "indptr", "indices", "data"
