@@ -17,6 +17,7 @@ from .._inputs import (
     plain,
     rounding_noise,
 )
+from ..engine import Pairs
 
 KINDS = ("similarity", "distance")
 _DISTANCE_KINDS = ("distance", "dissimilarity")
