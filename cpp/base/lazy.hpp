@@ -19,9 +19,12 @@ class Lazy {
 
   template <class... Arguments>
   const X& get(Arguments&&... arguments) const {
-    const X* first = if_built();
-    if (first) return *first;
-    auto own = std::make_unique<const X>(std::forward<Arguments>(arguments)...);
+    const X* const first = if_built();
+    return first ? *first : keep(std::make_unique<const X>(std::forward<Arguments>(arguments)...));
+  }
+
+  const X& keep(std::unique_ptr<const X> own) const {
+    const X* first = nullptr;
     return built_.compare_exchange_strong(first, own.get()) ? *own.release() : *first;
   }
 

@@ -26,6 +26,12 @@ class Panels {
     std::memset(values_.data() + count * depth, 0, 64);
   }
 
+  Panels(Matrix<const T> rows, Runner& runner) : Panels(rows.rows, rows.columns) {
+    fill(runner, [&](Index first, Matrix<T> panel) {
+      array_kernels().of<T>().transpose(rows.band(first, panel.columns), panel.data, panel.stride);
+    });
+  }
+
   // Calls fill(first, panel) for each panel; panel[k][j] is feature k of row first + j.
   template <class Fill>
   void fill(Runner& runner, const Fill& fill_panel) {

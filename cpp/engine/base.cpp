@@ -7,27 +7,6 @@ namespace rs {
 namespace {
 
 template <class T>
-bool packing_pays(const Operands<T>& rows, const FoldCall& fold, Index queries) {
-  if (rows.sparse()) return true;
-  return rows.dense(fold.right) && (queries > 1 || fold.squares >= 0);
-}
-
-template <class T>
-void pack(Base<T>& base, int operand, Runner& runner) {
-  auto& packed = base.packed[operand];
-  if (packed.index() != 0) return;
-  if (base.operands.sparse()) {
-    packed.template emplace<Postings<T>>(base.operands.csr(operand), runner);
-  } else if (const auto* dense = base.operands.dense(operand)) {
-    packed.template emplace<Panels<T>>(dense->rows, dense->columns)
-        .fill(runner, [&](Index first, Matrix<T> panel) {
-          array_kernels().of<T>().transpose(dense->band(first, panel.columns), panel.data,
-                                            panel.stride);
-        });
-  }
-}
-
-template <class T>
 void describe_sparse_rows(Base<T>& base) {
   const Plan& plan = base.plan;
   const auto merge = sparse_kernels().of<T>().merge;
@@ -78,13 +57,25 @@ Base<T>::Base(const Plan& base_plan, Operands<T> base_operands, Index most_queri
       operands(std::move(base_operands)),
       rows(operands.rows),
       totals(row_totals(plan, operands, runner)),
-      packed(operands.list.size()),
+      panels(operands.list.size()),
+      postings(operands.sparse() ? operands.list.size() : 0),
       alone(operands.sparse() ? plan.fold_outputs() : 0, rows),
       bit_columns(operands.list.size()) {
-  for (const auto& fold : plan.folds) {
-    if (packing_pays(operands, fold, most_queries)) pack(*this, fold.right, runner);
+  if (operands.sparse()) {
+    for (const auto& fold : plan.folds) {
+      if (!postings[fold.right]) postings[fold.right].emplace(operands.csr(fold.right), runner);
+    }
+    describe_sparse_rows(*this);
+  } else if (most_queries == kAnyNumber) {
+    pack_dense_rows(runner);
   }
-  if (operands.sparse()) describe_sparse_rows(*this);
+}
+
+template <class T>
+void Base<T>::pack_dense_rows(Runner& runner) const {
+  for (const auto& fold : plan.folds) {
+    if (const auto* dense = operands.dense(fold.right)) panels[fold.right].get(*dense, runner);
+  }
 }
 
 template <class T>

@@ -3,7 +3,7 @@
 
 #include <algorithm>
 #include <atomic>
-#include <variant>
+#include <optional>
 #include <vector>
 
 #include "base/lazy.hpp"
@@ -25,8 +25,10 @@ constexpr Index kAnyNumber = INT32_MAX;
 // The plan and the operands are borrowed. Any number of searches may run at once.
 template <class T>
 struct Base {
-  // For very few queries, dense rows are read in place, since packing would take longer.
+  // Dense rows are packed at once for kAnyNumber of queries, and otherwise if a search needs it.
   Base(const Plan& base_plan, Operands<T> base_operands, Index most_queries, Runner& runner);
+
+  void pack_dense_rows(Runner& runner) const;
 
   // Whether one pass over tiles of floats gives the scores in both directions.
   bool reversible() const {
@@ -40,10 +42,18 @@ struct Base {
   const Index rows;
   const Isa isa = active_isa();
   const Columns<T> totals;
-  // By operand; empty for one that is read in place or by no pair fold.
-  std::vector<std::variant<std::monostate, Panels<T>, Postings<T>>> packed;
+  // How many queries have come. Rows are read in place until packing them would pay.
+  mutable std::atomic<Index> queries_seen{0};
 
-  // Sparse rows: by fold output, each row's fold with an empty row, and the ranges of those and of
+  // Dense rows: by operand for tiles, and for skipping.
+  const std::vector<Lazy<Panels<T>>> panels;
+  const Lazy<Boxes<T>> boxes;
+  mutable BoxRecord box_record;
+  const Lazy<Codes<T>> codes;
+
+  // Sparse rows, by operand.
+  std::vector<std::optional<Postings<T>>> postings;
+  // By fold output, each row's fold with an empty row, and the ranges of those and of
   // the totals over the rows that are not empty.
   const Columns<T> alone;
   std::vector<Interval<T>> alone_ranges, total_ranges;
@@ -55,12 +65,6 @@ struct Base {
   // Bit rows, by operand for tiles, and in order of size for search_by_counts.
   const std::vector<Lazy<BitColumns>> bit_columns;
   const Lazy<BitsBySize<T>> bits_by_size;
-  // Bit rows are read in place until that has cost about as much as packing them.
-  mutable std::atomic<Index> queries_seen{0};
-
-  Lazy<Boxes<T>> boxes;
-  mutable BoxRecord box_record;
-  Lazy<Codes<T>> codes;
 };
 
 template <class T>

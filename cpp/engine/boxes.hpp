@@ -17,6 +17,8 @@ struct BoxRecord {
   std::atomic<double> nanoseconds_scanned{0};
   // How many small searches scan before boxes are tried again.
   std::atomic<int> pause{0};
+  // Whether boxes have been built in vain.
+  std::atomic<bool> has_failed{false};
 };
 
 // A box of level 0 is a leaf of kLeaf rows, and each box above holds one group of the level below.

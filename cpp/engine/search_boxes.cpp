@@ -297,7 +297,8 @@ bool building_pays(const Search<T>& job, Index features, double nanoseconds_a_qu
   const double rows = job.base.rows, scan = nanoseconds_a_query * job.queries.rows;
   const double build = rows * (5 * std::log2(rows / Boxes<T>::kLeaf) + 3 * features);
   const double before = job.base.box_record.nanoseconds_scanned.fetch_add(scan);
-  if (std::log2(rows / 256) < features) return before + scan > 15 * build;
+  if (std::log2(rows / 256) < features || job.base.box_record.has_failed)
+    return before + scan > 15 * build;
   return before > 0 || scan > 1.5 * build;
 }
 
@@ -327,18 +328,27 @@ void search_boxes(const Search<T>& job, void (*otherwise)(const Search<T>&)) {
   if (is_small && base.box_record.pause > 0) return --base.box_record.pause, otherwise(job);
 
   job.runner.stage(0, 0);
-  const Boxes<T>& boxes = base.boxes.get(base.plan, base.operands, base.totals, job.runner);
-  std::vector<Query> rest = sorted_queries(job, boxes);
+  // New boxes are kept only if they pay.
+  std::unique_ptr<const Boxes<T>> untried;
+  const Boxes<T>* boxes = base.boxes.if_built();
+  if (!boxes) {
+    untried = std::make_unique<Boxes<T>>(base.plan, base.operands, base.totals, job.runner);
+    boxes = untried.get();
+  }
+  std::vector<Query> rest = sorted_queries(job, *boxes);
   const auto trial = take_sample(rest, is_small ? count : std::min(count / kTeam, kTeam));
   const double work =
-      search_all<T>(job, boxes, trial, per_scan / 16) / static_cast<double>(trial.size());
+      search_all<T>(job, *boxes, trial, per_scan / 16) / static_cast<double>(trial.size());
   // A scan takes a pair in a third of the time, and may get its mirror image for nothing.
   const bool mirrors = job.reverse || (job.extent != Extent::other_rows && base.plan.symmetric);
   const bool pays = work * (mirrors ? 5 : 3) < base.rows;
   base.box_record.pause = pays ? 0 : 32;
   job.runner.stage(0, 1);
-  if (rest.empty()) return;
-  if (pays) return void(search_all<T>(job, boxes, rest, 500 + 2 * per_pair * work));
+  if (pays && !rest.empty()) search_all<T>(job, *boxes, rest, 500 + 2 * per_pair * work);
+  if (pays && untried) base.boxes.keep(std::move(untried));
+  if (untried)
+    untried.reset(), base.box_record.nanoseconds_scanned = 0, base.box_record.has_failed = true;
+  if (pays || rest.empty()) return;
   RestSink<T> sink(job.sink, count);
   for (const Query query : trial) sink.shield(query.row);
   otherwise(

@@ -58,8 +58,7 @@ class PostingWorker {
 
   void anticipate(Index row) const {
     for (const FoldCall& call : plan_.folds) {
-      std::get<Postings<T>>(job_.base.packed[call.right])
-          .prefetch(row_of(job_.queries.csr(call.left), row));
+      job_.base.postings[call.right]->prefetch(row_of(job_.queries.csr(call.left), row));
     }
   }
 
@@ -101,8 +100,7 @@ class PostingWorker {
     for (std::size_t f = 0; f < plan_.folds.size(); ++f) {
       const auto& [spec, left, right, squares, owner] = plan_.folds[f];
       const SparseRow<T> query = row_of(job_.queries.csr(left), row);
-      entries += std::get<Postings<T>>(job_.base.packed[right])
-                     .look_up(query, patch.first, patch.end, postings_[f]);
+      entries += job_.base.postings[right]->look_up(query, patch.first, patch.end, postings_[f]);
       if (!spec.shared_only()) kernels_.merge(spec, query, {}, &x_alone_[output]);
       T* sums[kMostOutputs];
       for (int o = 0; o < spec.outputs(); ++o) sums[o] = shared_[output++];
@@ -260,7 +258,7 @@ const Prefixes<T>* prefixes_for(const Search<T>& job) {
   if (const auto* built = base.prefixes.if_built()) return built;
   const FoldCall& call = base.plan.folds[0];
   const Csr<T>&x = job.queries.csr(call.left), &y = base.operands.csr(call.right);
-  const auto& postings = std::get<Postings<T>>(base.packed[call.right]);
+  const auto& postings = *base.postings[call.right];
   const Index step = ceil_div(x.rows, 64);
   const Index rows = job.extent == Extent::upper_triangle ? y.rows / 2 : y.rows;
   double plain = 0;

@@ -29,11 +29,11 @@ template <class T>
 Tiling choose_tiling(const Search<T>& job, bool may_mirror) {
   const Plan& plan = job.base.plan;
   Index depth = 0;
-  bool bits = false, narrow = false;
+  bool bits = false, unpacked = false;
   Index bytes_in_place = 0;
   for (const auto& fold : plan.folds) {
     const bool dense = job.queries.numbers(fold.left);
-    narrow |= job.base.operands.narrow(fold.right) != nullptr;
+    unpacked |= dense && !job.base.panels[fold.right].if_built();
     bits |= !dense;
     if (!dense && !job.packs_bits) {
       bytes_in_place += job.queries.bits(fold.left).columns;
@@ -56,7 +56,7 @@ Tiling choose_tiling(const Search<T>& job, bool may_mirror) {
   constexpr Index side = 3 * Panels<T>::kAlignment;
   if (bits)
     return {{kBitBlock, kBitBlock, cost, triangle, 4}, mirrored || depth ? side : 1, mirrored};
-  if (narrow) {
+  if (unpacked) {
     // Each tile packs its own rows, which many queries must share.
     constexpr Index height = 192;
     const Index width = job.queries.rows < kFewestForByteTiles && !job.reverse ? kRun : height;
@@ -131,7 +131,6 @@ class TileWorker {
     for (const FoldCall& call : plan_.folds) {
       T* out[kMostOutputs];
       for (int o = 0; o < call.spec.outputs(); ++o) out[o] = tile_row(output++, 0);
-      const auto& packed = job_.base.packed[call.right];
       if (const auto* columns = job_.base.bit_columns[call.right].if_built();
           columns && job_.packs_bits) {
         for (Index i = 0; i < strip.height; ++i) {
@@ -155,19 +154,20 @@ class TileWorker {
         continue;
       }
       const auto x = floats_of(job_.queries, call.left, strip.row, strip.height, x_floats_);
-      if (const auto* panels = std::get_if<Panels<T>>(&packed)) {
+      if (const auto* panels = job_.base.panels[call.right].if_built()) {
         fold_packed(job_, call, x, strip.row, panels->from(strip.first), job_.base.totals,
                     strip.first, count, out, stride_);
-      } else if (const auto* y = job_.base.operands.dense(call.right)) {
+      } else if (const auto* y = job_.base.operands.dense(call.right);
+                 y && x.rows == 1 && call.squares < 0) {
         folds_.totals(call.spec, {x.data, count, x.columns, 0}, y->band(strip.first, count), out);
       } else {
-        fold_widened(call, x, strip, out);
+        fold_unpacked(call, x, strip, out);
       }
     }
   }
 
-  // Narrow base rows become panels only a few at a time.
-  void fold_widened(const FoldCall& call, Matrix<const T> x, Patch strip, T** out) {
+  // These base rows become panels only a few at a time.
+  void fold_unpacked(const FoldCall& call, Matrix<const T> x, Patch strip, T** out) {
     constexpr Index step = Panels<T>::kAlignment;
     const Index width = array_kernels().panel_bytes / sizeof(T);
     for (Index first = strip.first; first < strip.end; first += step) {
@@ -264,6 +264,11 @@ class TileWorker {
 
 template <class T>
 void search_tiles(const Search<T>& job) {
+  if (job.base.queries_seen > 1) {
+    job.runner.stage(0, 0);
+    job.base.pack_dense_rows(job.runner);
+    job.runner.stage(0, 1);
+  }
   const Tiling tiling = choose_tiling(job, true);
   for_each_patch(job, tiling.grid, [&] { return TileWorker<T>(job, tiling); });
 }

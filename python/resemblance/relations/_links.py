@@ -150,7 +150,7 @@ def read_edges(S: Any, kind: str | None, directed: bool | None, asker: str) -> E
     """The links of a symmetric `S`, each once. One triangle stands for both unless `directed`."""
     check_directed(directed)
     kind = _kind_of(S, kind)
-    if isinstance(S, Pairs) and S.symmetric:
+    if isinstance(S, Pairs) and S.symmetric and S.shape:
         return Edges(S.rows, S.columns, S.scores, S.shape[0], S.row_labels, kind)
     matrix, labels = _read_square(S)
     rows = per_entry(matrix, np.arange(matrix.shape[0], dtype=np.int32))
