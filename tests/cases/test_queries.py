@@ -147,7 +147,7 @@ def test_an_empty_result_says_what_to_relax():
     assert repr(pickle.loads(pickle.dumps(best))) == repr(best)
     assert BASE.retrieve({"fuel": "gas"}).relax.empty
     hopeless = {"price": at_most(1, hard=True), "fuel": equal("coal", hard=True)}
-    assert "more than one column" in repr(BASE.retrieve(hopeless))
+    assert "' and '" in repr(BASE.retrieve(hopeless))
 
 
 def test_relax_counts_all_blocks(isa, rng):
@@ -185,6 +185,12 @@ def test_known_values_get_no_note():
         (lambda: related("vw", {"vw": ["VW", "audi"]}), ValueError, "'VW' in two places"),
         (lambda: related("audi", ["audi"]), TypeError, "must be a dict"),
         (lambda: passing("fuel", ["gas", "diesel"]), TypeError, "one_of"),
+        (lambda: equal("gas") | equal("diesel"), TypeError, "use one_of"),
+        (lambda: at_least(1) & at_most(2), TypeError, "list of criteria"),
+        (lambda: contains(["a", "b"]), TypeError, "use a list of criteria"),
+        (lambda: related("a", {"a": "vw", "b": "vw"}), ValueError, "each group to its members"),
+        (lambda: BASE.retrieve({"fuel": "gas"}, then_by="-price"), TypeError, "negated column"),
+        (lambda: BASE.retrieve({"fuel": "gas"}, then_by={"price": -1}), TypeError, "lowest first"),
         (lambda: passing("fuel", []), TypeError, "list of criteria"),
         (lambda: BASE.retrieve({"fuel": "gas"}, then_by="prize"), KeyError, "mean 'price'"),
         (
@@ -204,3 +210,37 @@ def test_bad_queries(call, error, message):
 def test_then_by_refuses_text_with_no_clear_order(cells):
     with pytest.raises(ValueError, match="no clear place"):
         cases.CaseBase(pd.DataFrame({"v": cells})).retrieve({"v": contains("0")}, then_by="v")
+
+
+def test_an_empty_result_names_the_columns_to_relax_together():
+    query = {
+        "price": at_most(10, hard=True),
+        "fuel": equal("diesel", hard=True),
+        "make": equal("fiat", hard=True),
+    }
+    none = BASE.retrieve(query)
+    advice = "Without the hard criteria on 'price' and 'make', 2 would pass"
+    assert (
+        repr(none) == repr(pickle.loads(pickle.dumps(none))) == f"Retrieval of no cases\n{advice}"
+    )
+
+
+def test_a_misspelt_member_of_a_taxonomy_is_told():
+    best = BASE.retrieve({"make": related("audi", {"vw group": ["audi", "skodda", "porsche"]})})
+    assert repr(best).count("No case has") == 1
+    assert "No case has 'skodda' in 'make'; did you mean" in repr(best)
+
+
+def test_a_suggested_word_has_no_punctuation_around_it():
+    films = cases.CaseBase(pd.DataFrame({"title": ["Matrix, The (1999)"]}))
+    assert "mean 'Matrix'?" in repr(films.retrieve({"title": contains("matirx")}))
+
+
+def test_a_column_of_lists_takes_one_tag_as_an_example_and_breaks_no_ties():
+    films = cases.CaseBase(pd.DataFrame({"tags": [np.array(["war"]), np.array(["war", "spy"])]}))
+    query = films.like({"tags": "spy"})
+    assert films.retrieve(query).scores.to_dict() == {1: 1.0, 0: 0.0}
+    with pytest.raises(ValueError, match="then_by names 'tags'"):
+        films.retrieve(query, then_by="tags")
+    with pytest.raises(TypeError, match=r"holds \['war'\], but"):
+        films.retrieve({"tags": "spy"})

@@ -3,6 +3,7 @@
 import contextlib
 import datetime
 import math
+import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -22,6 +23,7 @@ from ._ties import sort_keys
 
 Query = dict[Any, list[Criterion]]
 """The criteria of each column, under its own name."""
+_WORD = re.compile(r"\w(?:\S*\w)?")
 
 
 def checked_table(table: pd.DataFrame) -> pd.DataFrame:
@@ -107,12 +109,30 @@ class Catalogue:
     def tie_order(self, then_by: Any) -> TieOrder | None:
         """The cases in order of one column or of a list of them. The latest order is kept."""
         given = then_by if isinstance(then_by, list) else [then_by]
-        if not (names := [self.name_of(name, "then_by") for name in given]):
+        if not (names := [self._tie_column(name) for name in given]):
             return None
         if (latest := self._ties) is None or latest[0] != names:
             keys = [key for n in names for key in sort_keys(self.column(n), self.orders.get(n))]
             latest = self._ties = names, TieOrder(np.lexsort(keys[::-1]).astype(np.int32))
         return latest[1]
+
+    def _tie_column(self, given: Any) -> Any:
+        is_name = pd.api.types.is_hashable(given)
+        if not is_name or (str(given).startswith("-") and not self.names.matches(given)):
+            raise TypeError(
+                f"then_by has {given!r:.80}, but must name a column or a list of them; it puts the "
+                "lowest first, so for the highest give the table a negated column"
+            )
+        if self._holds_several(name := self.name_of(given, "then_by")):
+            raise ValueError(f"then_by names {name!r}, whose cells of several values have no order")
+        return name
+
+    def _holds_several(self, name: Any) -> bool:
+        try:
+            self.column(name)
+        except SeveralValuesError:
+            return True
+        return False
 
     def compiled(self, given: Any) -> tuple[Query, list[Rule]]:
         """A query and its rules. What a column had last time is not compiled again."""
@@ -141,8 +161,15 @@ class Catalogue:
             return
         if criterion.name == "contains":
             if not column.containing(text := criterion.values[0]):
-                words = {word for value in column.values for word in str(value).split()}
+                words = {word for value in column.values for word in _WORD.findall(str(value))}
                 yield f"No case's {name!r} contains {text!r}{spelling_hint(text, sorted(words))}"
+        elif criterion.name == "related":
+            # A taxonomy may well name more than the cases have, so only near misses are told.
+            found = {code for value in criterion.values for code in column.matching(value)}
+            others = [value for code, value in enumerate(column.values, 1) if code not in found]
+            for text in criterion.values:
+                if not column.matching(text) and (hint := spelling_hint(text, others)):
+                    yield f"No case has {plain(text)!r} in {name!r}{hint}"
         elif criterion.name in ("equal", "one_of", "has", "similar"):
             # A table of similarities may well name more than the cases have.
             for text in criterion.values[: 1 if criterion.name == "similar" else None]:
@@ -171,6 +198,8 @@ class Catalogue:
         """The criterion that scores the column as Gower's similarity to `value` does."""
         if not isinstance(value, str) and pd.api.types.is_list_like(value):
             return has(*value)
+        if self._holds_several(name):
+            return has(value)
         if name in self.orders:
             if not (order := self.orders[name]):
                 return equal(value)

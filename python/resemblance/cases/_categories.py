@@ -182,6 +182,7 @@ class Categories:
         )
 
     def _refuse_several(self, cell: Any) -> NoReturn:
+        cell = cell.tolist() if isinstance(cell, np.ndarray) else cell
         raise SeveralValuesError(
             f"column {self.name!r} holds {cell!r:.80}, but its criterion reads one value per cell; "
             "use has(...) for cells of several values"

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import lru_cache
-from typing import Any
+from typing import Any, NoReturn
 
 import pandas as pd
 
@@ -33,6 +33,14 @@ class Criterion:
 
     def __invert__(self) -> "Criterion":
         return replace(self, negated=not self.negated)
+
+    def __or__(self, other: object) -> NoReturn:
+        raise TypeError(
+            "criteria are not joined by | or &; use one_of([...]) for any of several values, or "
+            "give the column a list of criteria"
+        )
+
+    __and__ = __or__
 
     def __repr__(self) -> str:
         shown = [repr(plain(value)) for value in self.values]
@@ -181,7 +189,8 @@ def as_criteria(given: Any, column: Any) -> list[Criterion]:
 def one_value(value: Any, name: str) -> Any:
     value = from_arrow(value)
     if pd.api.types.is_list_like(value):
-        raise TypeError(f"{name} takes one value, not {value!r}; for several, use one_of or has")
+        several = "a list of criteria" if name in ("contains", "related") else "one_of or has"
+        raise TypeError(f"{name} takes one value, not {value!r}; for several, use {several}")
     if is_blank(value):
         raise ValueError(f"{name} was given the blank {plain(value)!r}; leave the criterion out")
     return value

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from .._caching import cached_property
-from .._core.cases import count_kept
+from .._core.cases import Rule, count_kept
 from .._inputs import Array
 from .._jobs import ONE_THREAD
 from .._storage import refuse_old_pickle, stored
@@ -65,7 +65,23 @@ class Retrieval:
 
     @cached_property
     def _notes(self) -> list[str]:
-        return [note for pair in self._criteria() for note in self._catalogue.unmatched(*pair)]
+        notes = [note for pair in self._criteria() for note in self._catalogue.unmatched(*pair)]
+        if len(self) or self.relax.empty or self.relax.any() or not self._catalogue.size:
+            return notes
+        return [self._several_to_relax(), *notes]
+
+    def _several_to_relax(self) -> str:
+        """Each column in turn keeps its hard criteria, unless no case would be left."""
+        catalogue, count = self._catalogue, self._catalogue.size
+        kept: list[Rule] = []
+        dropped = []
+        for name in self.relax.index:
+            rules = kept + [catalogue.rule(name, c) for c in self._query[name] if c.hard]
+            if passing := count_kept(rules, catalogue.size, ONE_THREAD):
+                kept, count = rules, passing
+            else:
+                dropped.append(repr(name))
+        return f"Without the hard criteria on {' and '.join(dropped)}, {count:,} would pass"
 
     def __len__(self) -> int:
         return len(self._found.rows)
@@ -109,6 +125,4 @@ class Retrieval:
             f"Without the hard criteria on {name!r}, {count:,} would pass"
             for name, count in counts[counts > 0].items()
         ]
-        if len(counts) > 1 and not advice:
-            advice = ["Relax the hard criteria on more than one column"]
         return "\n".join(["Retrieval of no cases", *advice, *self._notes])

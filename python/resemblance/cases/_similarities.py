@@ -95,8 +95,8 @@ def related(value: Any, taxonomy: Mapping[Any, Any], *, hard: bool = False) -> C
     for name, path in _paths(taxonomy, ()):
         if paths.setdefault(path[-1], path) != path:
             raise ValueError(
-                f"taxonomy has {plain(name)!r} in two places; rename one, or give the scores "
-                "with similar"
+                f"taxonomy has {plain(name)!r} in two places; it must map each group to its "
+                "members, so rename one, or give the scores with similar"
             )
         names.append(name)
     if (own := paths.get(key_of(value := one_value(value, "related")))) is None:
