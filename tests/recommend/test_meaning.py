@@ -94,7 +94,7 @@ def test_an_unseen_rating_is_refused_only_if_the_levels_were_given(kind, table):
     assert len(model.recommend_for({1: 5})) == 10
     assert_frame_equal(model.recommend_for({1: 900, 2: 0}), model.recommend_for({1: 40, 2: 3}))
     test = pd.DataFrame({"user": [1, 2], "item": [1, 2], "rating": [5, 41]})
-    assert recommend.evaluate(model, test).notna().all()
+    assert recommend.evaluate(model, test, repeats=True).notna().all()
     model = kind().fit(Ratings(amounts, levels=[3, 4, 7, 12, 40]))
     with pytest.raises(ValueError, match=r"ratings\[1\] is 5, which is off the scale"):
         model.recommend_for({1: 5})

@@ -111,4 +111,7 @@ def test_the_remedies_for_other_tables_work(table):
     model = ItemNeighbors().fit(Ratings(long.dropna(), duplicates="last"))
     assert_frame_equal(model.ratings.to_frame(), table)
     # The test table is read as the training table was.
-    assert recommend.evaluate(model, pd.concat([table, table]))["recall"] == 0
+    twice, once = (
+        recommend.evaluate(model, test, repeats=True) for test in (pd.concat([table, table]), table)
+    )
+    assert twice.equals(once)

@@ -132,3 +132,30 @@ def test_a_bad_update_changes_nothing(table):
         with pytest.raises(error, match=message):
             model.update(bad)
     assert len(model.ratings) == len(table)
+
+
+def test_a_series_that_could_be_a_basket_is_not_read_as_ratings(model):
+    for basket in (pd.Series([2, 3]), pd.Series([12, 13], [7, 9], name="product")):
+        with pytest.raises(ValueError, match=r"tolist\(\) for a basket"):
+            model.recommend_for(basket)
+    rated = {7: 2, 9: 3}
+    assert_frame_equal(model.recommend_for(pd.Series(rated)), model.recommend_for(rated))
+
+
+def test_counts_of_stock_are_not_read_as_items(model):
+    stock = pd.Series({7: 2, 9: 0}).rename_axis("Item")
+    for call in (
+        lambda: model.recommend(1, items=stock),
+        lambda: model.recommend_for([1], exclude=stock),
+        lambda: model.similar_items(1, items=stock),
+        lambda: recommend.evaluate(model, model.ratings, items=stock),
+    ):
+        with pytest.raises(TypeError, match="Series by 'Item'"):
+            call()
+    assert model.recommend_for([1], items=stock.index[stock > 0])["item"].tolist() == [7]
+
+
+def test_lists_are_not_judged_on_what_they_must_leave_out(model):
+    with pytest.raises(ValueError, match="already has every relevant rating"):
+        recommend.evaluate(model, model.ratings, metrics="ndcg")
+    assert recommend.evaluate(model, model.ratings, metrics="ndcg", repeats=True)["ndcg"] > 0

@@ -126,3 +126,16 @@ def test_splits_that_cannot_be_made(log):
         split_by_time(timed([1, 2]), test=1)
     with pytest.raises(ValueError, match="levels= or duplicates='sum'"):
         Ratings(log, duplicates="sum", levels=[1, 2])
+
+
+@pytest.mark.parametrize("first", ["2024-02-01 13:28", "2024-02-01 00:05", "2024-02-01 12:00"])
+@pytest.mark.parametrize("form", ["%m/%d/%Y %I:%M %p", "%d/%m/%Y %I:%M:%S %p", "%d.%m.%Y %I:%M%p"])
+@pytest.mark.parametrize("case", [str.upper, str.lower])
+def test_a_clock_of_twelve_hours(first, form, case):
+    moments = MOMENTS.insert(0, pd.Timestamp(first))
+    assert timed(moments.strftime(form).map(case)).to_frame()["time"].tolist() == moments.tolist()
+
+
+def test_rows_of_one_moment_are_sent_to_kfold():
+    with pytest.raises(ValueError, match="together; use kfold"):
+        split_by_time(timed([5, 5, 5]))

@@ -1,5 +1,6 @@
 """A column of times as people keep them, put on one axis."""
 
+import re
 import warnings
 from collections.abc import Callable
 from typing import Any
@@ -15,6 +16,7 @@ from .values import DATE, is_ambiguous_date, kind_of, own_time
 NUMBERS, DURATIONS = "numbers", "durations"
 DATES, ZONED_DATES = "dates without a time zone", "dates with a time zone"
 _OFFSET = r"[:T]\d\d[\d.]*\s*(?:[AaPp][Mm])?\s*(?:Z|UTC|GMT|[+-]\d\d:?\d*)(?:\s|$)"
+_TWELVE_HOURS = re.compile(r"\d\d?((?::\d\d){1,2}\s*)[AaPp][Mm]")
 _CONVERT = "convert the column with pandas.to_datetime and its format="
 
 
@@ -103,8 +105,10 @@ def _as_numbers(values: pd.Index) -> pd.Index | None:
 def _in_one_format(texts: pd.Index) -> tuple[pd.DatetimeIndex, Array] | None:
     """The times, and which have a zone, if they can all be read in just one way."""
     filled = texts[texts != ""]
+    # pandas sees no format where the hour on a clock of twelve is not that of the day.
+    sample = _TWELVE_HOURS.sub(r"01\1AM", filled[0])
     with warnings.catch_warnings(action="ignore"):
-        guesses = {guess_datetime_format(filled[0], dayfirst=first) for first in (False, True)}
+        guesses = {guess_datetime_format(sample, dayfirst=first) for first in (False, True)}
     whole = {form for form in guesses if form and "%Y" in form and "%d" in form}
     # No one writes the day between the year and the month.
     spelled = [form for form in whole if not form.startswith("%Y") or form.find("%d") > 4]

@@ -22,7 +22,8 @@ from .._inputs import (
 )
 from .._jobs import quiet_job, running
 from ._dsmt import DSmT
-from ._ids import chosen, listed, positions
+from ._histories import listed_items
+from ._ids import chosen, positions
 from ._model import Recommender
 from ._prediction import Prediction, RatingPredictor
 from ._rankings import METRICS as _OF_RANKINGS
@@ -159,8 +160,7 @@ def _findable(wanted: pd.DataFrame, known: Ratings, items: Any, repeats: bool) -
     columns = positions(pd.Index(wanted["item"]), known.items, "the items of test")
     pattern = with_values(known._by_user, np.ones(len(known), bool))
     is_repeat = pattern[users, columns].ravel() & (users >= 0) & (columns >= 0)
-    # Judged on its own training ratings, a model scores 0.
-    return wanted if is_repeat.all() else wanted[~is_repeat]
+    return wanted[~is_repeat]
 
 
 class _Options(TypedDict, total=False):
@@ -257,9 +257,16 @@ def evaluate(
         elif metrics is not None:
             raise ValueError(f"{own} predicts no ratings; use 'ndcg' or 'recall'")
     if not set(names).isdisjoint(_OF_RANKINGS):
-        items = None if items is None else listed(items, known.items, "items")
+        items = None if items is None else listed_items(items, known, "items")
         liked = table[_relevant(test._by_user.data, scale, relevant)]
-        liked = _findable(liked, model.ratings, items, repeats)
+        if not (findable := _findable(liked, model.ratings, items, repeats)).empty:
+            liked = findable
+        elif not found[own]:
+            # Errors of prediction on the training ratings are worth having, beside rankings of 0.
+            raise ValueError(
+                "the model already has every relevant rating in test, so its lists leave them "
+                "out; test on ratings that fit and update have not seen, or pass repeats=True"
+            )
         users = pd.Index(liked["user"].unique())
         top = model.recommend(
             users, n=n, items=items, repeats=repeats, threads=threads, progress=progress

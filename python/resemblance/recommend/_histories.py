@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 from scipy.sparse import csr_array
 
 from .._inputs import (
@@ -20,7 +21,7 @@ from .._inputs.times import read_times
 from ._ids import listed, positions
 from ._log import Log, Rows
 from ._ratings import Ratings
-from ._reading import Columns, by_item, check_ratings, column, numbers
+from ._reading import by_item, check_ratings, column, numbers
 from ._sparse import entries_of
 
 
@@ -66,8 +67,8 @@ def updated_histories(ratings: Ratings, added: Ratings, users: Array) -> Histori
 
 def newcomer_history(given: Any, ratings: Ratings, name: str) -> Histories:
     """A newcomer's ratings, or the items that they like. Unknown items are passed over."""
-    names, duplicates = ratings._names, ratings._duplicates
-    keys, cells, when = _columns(given, name, names)
+    duplicates = ratings._duplicates
+    keys, cells, when = _columns(given, name, ratings)
     items = listed(keys, ratings.items, name)
 
     def where(at: int) -> str:
@@ -90,13 +91,42 @@ def newcomer_history(given: Any, ratings: Ratings, name: str) -> Histories:
     return Histories(rated, times, rated.data if duplicates == "count" else counts, np.array([-1]))
 
 
-def _columns(given: Any, name: str, names: Columns) -> tuple[Any, Any, Any]:
+def listed_items(given: Any, ratings: Ratings, name: str) -> pd.Index:
+    """Some items. A Series by item, such as the stock of each, would be read by its values."""
+    if isinstance(given, pd.Series):
+        item = folded(str(ratings._names.item))
+        if folded(str(given.index.name)) == item != folded(str(given.name)):
+            raise TypeError(
+                f"{name} is a Series by {given.index.name!r}, but must list items; pass its "
+                ".index, or only that of some rows, as in stock.index[stock > 0]"
+            )
+    return listed(given, ratings.items, name)
+
+
+def _may_hold_items(cells: pd.Series, ratings: Ratings) -> bool:
+    """Whether a Series that would be read as ratings by item could well be a basket."""
+    if folded(str(cells.index.name)) == folded(str(ratings._names.item)):
+        return False
+    if not (is_item := cells.isin(ratings.items)).any():
+        return False
+    if cells.dtype.kind not in "iuf" or cells.index.equals(pd.RangeIndex(len(cells))):
+        return True
+    return bool(is_item[cells > ratings.levels[-1]].any())
+
+
+def _columns(given: Any, name: str, ratings: Ratings) -> tuple[Any, Any, Any]:
     """A newcomer's items, and their ratings and times where those are given."""
+    names = ratings._names
     if (cells := as_series(given)) is not None:
         item = folded(str(names.item))
         holds_items = folded(str(cells.name)) == item != folded(str(cells.index.name))
         if holds_items or row_labels(given, cells) is None:
             return cells, None, None
+        if _may_hold_items(cells, ratings):
+            raise ValueError(
+                f"{name} is a Series whose values could be items or their ratings; pass its "
+                ".tolist() for a basket, or its .to_dict() for ratings by item"
+            )
     elif (table := as_frame(given, name)) is not None:
         when = None
         if names.time is not None and any(map(Labels(table.columns).matches, (names.time, "time"))):

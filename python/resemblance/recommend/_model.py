@@ -28,7 +28,7 @@ from .._jobs import Job, part_of, quiet_job, running
 from .._locking import growing
 from .._machine import require_memory
 from .._storage import stored
-from ._histories import Histories, newcomer_history, updated_histories
+from ._histories import Histories, listed_items, newcomer_history, updated_histories
 from ._ids import chosen, encode, is_one, listed, positions
 from ._ratings import Ratings
 from ._reading import column
@@ -322,7 +322,9 @@ class Recommender(ABC, Generic[State]):
         1   jam  tea       2
         """
         search = Search(self._measure_of_likeness(), n, direction, threads, progress)
-        return most_similar(self._fit.ratings, "item", item, items, search)
+        ratings = self._fit.ratings
+        items = None if items is None else listed_items(items, ratings, "items")
+        return most_similar(ratings, "item", item, items, search)
 
     def similar_users(
         self,
@@ -416,8 +418,10 @@ class TopN:
     ) -> None:
         ids, candidates = fit.ratings.items, fit.ratings._popular
         if allowed is not None:
+            allowed = listed_items(allowed, fit.ratings, "items")
             candidates = candidates[chosen(allowed, ids, "items")[candidates]]
         if banned is not None:
+            banned = listed_items(banned, fit.ratings, "exclude")
             candidates = candidates[~chosen(banned, ids, "exclude")[candidates]]
         self.fit, self.candidates, self.repeats = fit, candidates, true_or_false(repeats, "repeats")
         n = min(whole_number(n, "n"), len(candidates))

@@ -125,7 +125,7 @@ def require_varied(ratings: Ratings, model: object) -> None:
         why = "they are amounts" if scale.implicit else f"every rating is {values[0]:g}"
         raise ValueError(
             f"{type(model).__name__} predicts ratings, but these leave it nothing to predict: "
-            f"{why}; use ItemNeighbors, which ranks items by who chose them"
+            f"{why}; use ItemNeighbors or Blend, which rank items by who chose them"
         )
 
 

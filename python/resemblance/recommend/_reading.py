@@ -107,8 +107,8 @@ def check_ratings(values: Array, scale: RatingScale, where: Where) -> None:
     if scale.implicit and (negative := values < 0).any():
         at = int(np.argmax(negative))
         raise ValueError(
-            f"{where(at)} is {values[at]:g}, but with implicit=True amounts must be 0 or more; "
-            "leave such rows out"
+            f"{where(at)} is {values[at]:g}, but amounts must be 0 or more; leave out such rows, "
+            "as of returns"
         )
     if scale.closed and (off := scale.lacks(values)).any():
         at = int(np.argmax(off))

@@ -82,7 +82,7 @@ def split_by_time(
     if not is_late.any():
         remedy = "raise test=, or pass by='all'" if each else "raise test="
         if not before.any():
-            remedy = "pass by='all', or use kfold" if each else "use kfold"
+            remedy = "pass by='all', or use kfold" if times.min() < times.max() else "use kfold"
         raise ValueError(
             f"test={share:g} leaves no later rows, as those of one moment stay together; {remedy}"
         )
