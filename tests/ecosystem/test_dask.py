@@ -55,6 +55,20 @@ def test_any_chunking_gives_the_single_machine_result(x_chunks, y_chunks, k, dty
     assert_same(lazy.scores, expected.scores)
 
 
+@pytest.mark.parametrize("k", [0, 3, 40])
+@pytest.mark.parametrize(("measure", "threshold"), [(m.manhattan, 2), (ASM, 0.8), (m.pearson, 0.5)])
+def test_nearest_under_a_threshold(rng, measure, threshold, k):
+    X = rng.integers(0, 4, (30, 3))
+    x = da.from_array(X, ((1, 12, 0, 17), -1))
+    options = {"measure": measure, "k": k, "threshold": threshold}
+    for lazy, whole in ((None, None), (x, X)):
+        found, expected = rd.nearest(x, lazy, **options), rs.nearest(X, whole, **options)
+        assert_same(found.indices, expected.indices)
+        assert_same(found.scores, expected.scores)
+    with pytest.raises(TypeError, match="threshold"):
+        rd.nearest(x, measure=measure, threshold="high")
+
+
 @pytest.mark.parametrize("dtype", ["f4", "f8"])
 @pytest.mark.parametrize("measure", [m.pearson, m.euclidean, m.cosine, ASM])
 def test_repeated_real_rows_tie_across_chunks_and_nan_ranks_last(rng, measure, dtype):

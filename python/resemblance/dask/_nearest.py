@@ -10,7 +10,7 @@ from dask.base import compute
 from numpy.typing import DTypeLike
 
 from .. import engine
-from .._inputs import Array, Integer, whole_number
+from .._inputs import Array, Integer, Real, whole_number
 from ..engine import BareMeasure, nearest_both_ways
 from ._blocks import unchanged
 from ._pairwise import Block, on_blocks, over_pairs, read_sides
@@ -41,18 +41,24 @@ def nearest(
     *,
     measure: BareMeasure,
     k: Integer = 10,
+    threshold: Real | None = None,
     dtype: DTypeLike | None = None,
     threads: Integer | None = 1,
 ) -> LazyNeighbors:
     """`resemblance.nearest`: the `k` best in each chunk of `Y`, merged in a tree.
 
     The inputs are those of `pairwise`. Ties go to the lower index, however the rows are chunked.
+    Places that `threshold` leaves empty hold -1 and NaN.
     """
     x, y, score_type = read_sides(X, Y, measure, dtype, threads)
     k = min(whole_number(k, "k"), max(len(y.blocks) - (Y is None), 0))
     match = np.dtype([("index", np.int64), ("score", score_type)])
     options = {"measure": measure, "k": k, "dtype": score_type, "threads": threads}
-    if Y is None:
+    if threshold is not None:
+        options["threshold"] = threshold
+        _search_block(options, x.empty, y.empty)  # A bad threshold is refused at once.
+    # The pass that scores both ways takes no threshold.
+    if Y is None and threshold is None:
         halves = over_pairs(partial(_search_half, options), x, y, match, "nearest")
         # Indexing the blocks keeps Dask from fusing a search into both of the tasks that read it.
         halves = halves.blocks[:, :]
@@ -96,7 +102,8 @@ class _Half(NamedTuple):
 
 def _matches(found: engine.Neighbors, first: int) -> Array:
     matches = np.empty(found.indices.shape, [("index", np.int64), ("score", found.scores.dtype)])
-    matches["index"], matches["score"] = found.indices + first, found.scores
+    matches["index"] = np.where(found.indices < 0, -1, found.indices + first)
+    matches["score"] = found.scores
     return matches
 
 
