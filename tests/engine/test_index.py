@@ -306,6 +306,65 @@ def test_a_bad_choice_of_rows(choice, error, message):
     assert len(index) == 3
 
 
+@pytest.mark.parametrize("dtype", ["int64", "Int64", "float64"])
+def test_ids_that_are_numbers_do_not_pass_for_positions(dtype):
+    table = pd.DataFrame({"x": [0, 1, 5]}, pd.Index([1, 2, 3], dtype))
+    index = rs.Index(table, measure=m.euclidean)
+    ids = index.nearest([[0]], k=1).to_frame()["neighbor"]
+    for choice in (ids, index.labels[:1]):
+        for call in (index.remove, lambda among: index.nearest(among=among)):
+            with pytest.raises((ValueError, TypeError), match=r"labels\.isin"):
+                call(choice)
+    index.remove(index.labels.isin(ids))
+    assert index.nearest([[0]]).to_frame()["neighbor"].tolist() == [2, 3]
+
+
+def test_labels_that_are_positions_choose_rows():
+    table = pd.DataFrame({"x": [0, 1, 5, 6]})
+    index = rs.Index(table, measure=m.euclidean)
+    index.remove(table.index[table["x"] == 1])
+    index.remove(at for at in [3])
+    assert index.nearest([[0]]).indices.tolist() == [[0, 2]]
+
+
+def test_the_remedies_for_a_bad_choice_work():
+    index = rs.Index(pd.Series([{"a"}, {"b"}], ["p", "q"]), measure=m.jaccard)
+    mask = pd.Series([False, True])
+    with pytest.raises(ValueError, match=r"to_numpy\(\)"):
+        index.nearest({"a"}, among=mask)
+    assert index.nearest({"a"}, among=mask.to_numpy()).indices.tolist() == [[1]]
+    indices = index.nearest({"a"}, threshold=0.5).indices
+    with pytest.raises(ValueError, match=r"indices\[indices >= 0\]"):
+        index.remove(indices)
+    index.remove(indices[indices >= 0])
+    assert index.nearest({"a"}).indices.tolist() == [[1]]
+
+
+@pytest.mark.parametrize(
+    ("rows", "read"),
+    [
+        ([[3, 9]], rs.Bits.from_indices),
+        ([{3, 9}], rs.Bits.from_indices),
+        (np.uint8([[16, 64]]), rs.Bits),
+    ],
+)
+def test_fingerprints_in_another_form_are_told_their_reader(rows, read):
+    index = rs.Index(np.eye(16, dtype=bool), measure=m.jaccard)
+    with pytest.raises(ValueError, match=rf"{read.__qualname__}\(rows, n_features=16\)"):
+        index.add(rows)
+    index.add(read(rows, n_features=16))
+    assert index.nearest(np.isin(np.arange(16), [3, 9]), k=1).indices == 16
+
+
+def test_a_dict_of_rdkit_vectors_is_told_to_be_a_series():
+    vectors = {"empty": pytest.importorskip("rdkit.DataStructs").ExplicitBitVect(16)}
+    index = rs.Index([], measure=m.jaccard)
+    with pytest.raises(TypeError, match=r"Series\(rows\)"):
+        index.add(vectors)
+    index.add(pd.Series(vectors))
+    assert index.labels.tolist() == ["empty"]
+
+
 def test_rows_are_seldom_packed_again_and_segments_stay_few(rng):
     index, built = rs.Index([], measure=m.euclidean), {}
     for _ in range(300):

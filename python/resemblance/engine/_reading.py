@@ -57,6 +57,16 @@ def read_rows(
     try:
         return _read(given, name, measure, expected)
     except InputTypeError as error:
+        if is_instance(given, "resemblance", "Index"):
+            raise TypeError(
+                f"{name} is an Index, but must be rows; to search it, call its own .nearest, "
+                ".pairs or .pairwise"
+            ) from None
+        if isinstance(given, str):
+            raise TypeError(
+                f"{name} is the text {given!r:.40}, but must be rows; a row of tokens is a set, "
+                "such as set(text.split())"
+            ) from None
         if measure is not None and _IS_ABOUT_TEXT.search(str(error)):
             raise InputTypeError(*error.parts, _MIXED_REMEDY) from None
         raise
@@ -78,6 +88,11 @@ def _read(
     elif is_instance(given, "pyarrow", "Scalar"):
         return read_rows(from_arrow(given), name, measure, expected)
     elif _is_one_row(given):
+        if isinstance(given, dict) and is_rdkit(type(next(iter(given.values()), None))):
+            raise TypeError(
+                f"{name} is a dict of RDKit vectors, but a dict is one row; to label the vectors "
+                f"by its keys, pass pandas.Series({name})"
+            )
         if expected == "table":
             other = _DICT_REMEDY.format(name) if isinstance(given, dict) else ""
             raise ValueError(f"{name} is one row, but must be a list of rows; pass [{name}]{other}")

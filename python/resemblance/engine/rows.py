@@ -182,6 +182,11 @@ def _as_table(shape: tuple[int, ...], name: str, expected: Expected) -> tuple[in
     if len(shape) == 1 and expected != "table":
         return 1, shape[0]
     remedy = f"; for a single row, pass [{name}]" if len(shape) == 1 else ""
+    if len(shape) > 2:
+        remedy = (
+            f"; pass {name}.reshape(-1, {shape[-1]}) if only the last axis holds features, as with "
+            f"pixels, or {name}.reshape({shape[0]}, -1) if only the first counts rows"
+        )
     raise ValueError(f"{name} has shape {shape}, but must be a table of rows and features{remedy}")
 
 
@@ -211,9 +216,14 @@ def aligned(x: Rows, y: Rows, measure: BareMeasure) -> tuple[Rows, Rows]:
 
 
 def _different_widths(x: Rows, y: Rows) -> ValueError:
+    remedy = ""
+    if y.layout == "bits" and x.layout == "dense" and x.data.dtype.kind in "iu":
+        is_packed = x.data.dtype == np.uint8 and x.width == y.data.shape[1]
+        holds, call = ("packed bytes", "") if is_packed else ("positions of ones", ".from_indices")
+        remedy = f"; if {x.name} holds {holds}, pass Bits{call}({x.name}, n_features={y.width})"
     return ValueError(
         f"{x.name} has shape {x.count, x.n_features} and {y.name} has shape "
-        f"{y.count, y.n_features}, but their rows must have the same number of features"
+        f"{y.count, y.n_features}, but their rows must have the same number of features{remedy}"
     )
 
 
@@ -231,9 +241,15 @@ def _keys_of(rows: Rows, other: Rows) -> Keys:
     if rows.keys:
         return rows.keys
     if rows.columns is None and rows.width:
+        remedy = "pass both as sets or dicts, or give the table column names"
+        if rows.layout == "bits":
+            remedy += (
+                f"; if {other.name} holds the positions of ones, pass "
+                f"Bits.from_indices({other.name}, n_features={rows.width})"
+            )
         raise ValueError(
             f"{other.name} holds tokens or dicts, but the columns of {rows.name} have no names to "
-            "match them with; pass both as sets or dicts, or give the table column names"
+            f"match them with; {remedy}"
         )
     if rows.width and rows.columns.has_duplicates:
         repeated = rows.columns[rows.columns.duplicated()][0]
