@@ -10,6 +10,7 @@ import sys
 import zipfile
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import resemblance as rs
@@ -129,3 +130,50 @@ def test_a_save_keeps_links_and_permissions(path):
     (link := path.with_name("link")).symlink_to(path)
     rs.save(BITS[0], link)
     assert link.is_symlink() and len(rs.load(path)) == 1 and path.stat().st_mode & 0o777 == 0o640
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root can give a file away")
+def test_a_save_keeps_the_owner(path):
+    os.chown(path, 1234, 5678)
+    rs.save(BITS, path)
+    assert (path.stat().st_uid, path.stat().st_gid) == (1234, 5678)
+
+
+def test_a_read_only_file_is_not_replaced(path, monkeypatch):
+    path.chmod(0o444)
+    if os.geteuid() == 0:  # Root may write to any file.
+        monkeypatch.setattr(os, "access", lambda *_, **__: False)
+    with pytest.raises(PermissionError):
+        rs.save(BITS[0], path)
+    assert len(rs.load(path)) == 2
+
+
+def test_a_path_that_names_no_file_is_refused(tmp_path):
+    with pytest.raises(ValueError, match="folder"):
+        rs.save(BITS, f"{tmp_path}/models/")
+    (loop := tmp_path / "loop").symlink_to(loop)
+    with pytest.raises(OSError, match="symbolic links"):
+        rs.save(BITS, loop)
+    assert os.listdir(tmp_path) == ["loop"] and loop.is_symlink()
+
+
+@pytest.mark.parametrize("compress", [0, "zlib", "gzip", "bz2", "xz"])
+def test_upgrade_reads_what_joblib_wrote(path, compress):
+    joblib = pytest.importorskip("joblib")
+    joblib.dump([BITS, np.arange(3)], path, compress=compress)
+    bits, numbers = rs.upgrade(path)
+    assert bits.to_dense().tolist() == BITS.to_dense().tolist() and numbers.tolist() == [0, 1, 2]
+
+
+@pytest.mark.parametrize("contents", [b"", b"{}", b"x,y", pickle.dumps(BITS)[:-9]])
+def test_upgrade_names_a_file_that_it_cannot_read(path, contents):
+    path.write_bytes(contents)
+    with pytest.raises(ValueError, match=r"bits\.rs could not be read as a pickle"):
+        rs.upgrade(path)
+
+
+@pytest.mark.parametrize("labels", [[np.nan, "a"], [(np.nan, 1), ("a", 1)]])
+def test_a_missing_label_still_matches_after_loading(path, labels):
+    table = pd.DataFrame([[0, 0], [1, 2]], columns=pd.Index(labels))
+    rs.save(rs.measures.manhattan.weighted(pd.Series([3, 1], table.columns)), path)
+    assert rs.pairwise(table.iloc[:, ::-1], measure=rs.load(path)).iloc[0, 1] == 5

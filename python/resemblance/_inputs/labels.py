@@ -5,6 +5,7 @@ being a number or its text.
 """
 
 import difflib
+import math
 import re
 import unicodedata
 from collections import defaultdict
@@ -32,7 +33,8 @@ def _key(label: Any) -> Any:
     if isinstance(label, tuple):
         return tuple(map(_key, label))
     if not isinstance(label, str):
-        return plain(label)
+        # A NaN equals no other, so dicts find it only if it is always the same object.
+        return math.nan if isinstance(key := plain(label), float) and key != key else key
     text = folded(label)
     if _INTEGER.fullmatch(text):
         return int(text)

@@ -1,12 +1,13 @@
 """The file: a zip archive of one JSON document and of aligned, uncompressed .npy arrays."""
 
 import contextlib
+import errno
 import io
 import json
 import math
 import mmap
 import os
-import shutil
+import stat
 import struct
 import zipfile
 import zlib
@@ -42,14 +43,17 @@ class NewerFormatError(ValueError):
 def _replacing(path: str) -> Iterator[BinaryIO]:
     """A new file, which takes the place of `path` once it is whole and on the disk."""
     target = os.path.realpath(path)
-    folder, exists = os.path.dirname(target), os.path.exists(target)
-    if exists and not os.path.isfile(target):
-        raise ValueError(f"{path} is a folder or a device; give the path of a file")
-    draft = os.path.join(folder, f".resemblance-{os.urandom(8).hex()}.part")
+    old = os.stat(target) if os.path.lexists(target) else None
+    if not os.path.basename(path) or (old and not stat.S_ISREG(old.st_mode)):
+        raise ValueError(f"{path!r} is a folder or a device; give the path of a file")
+    # A rename asks only the folder's permission, so it would replace a read-only file.
+    if old and not os.access(target, os.W_OK, effective_ids=True):
+        raise PermissionError(errno.EACCES, os.strerror(errno.EACCES), path)
+    draft = os.path.join(os.path.dirname(target), f".resemblance-{os.urandom(8).hex()}.part")
     try:
         with open(draft, "x+b") as file:
-            if exists:
-                shutil.copymode(target, draft)
+            if old:
+                _inherit_access(file.fileno(), old)
             yield file
             file.flush()
             os.fsync(file.fileno())
@@ -59,6 +63,14 @@ def _replacing(path: str) -> Iterator[BinaryIO]:
     finally:
         with contextlib.suppress(OSError):
             os.remove(draft)
+
+
+def _inherit_access(descriptor: int, old: os.stat_result) -> None:
+    # One at a time, since a group's members may set the group, but only root the owner.
+    for owners in (-1, old.st_gid), (old.st_uid, -1):
+        with contextlib.suppress(OSError):
+            os.fchown(descriptor, *owners)
+    os.fchmod(descriptor, stat.S_IMODE(old.st_mode))
 
 
 def write(path: str, document: dict[str, Any], arrays: list[Array]) -> None:

@@ -111,7 +111,8 @@ def upgrade(path: str | os.PathLike[str]) -> Any:
     Parameters
     ----------
     path : str or path
-        The file is not changed; keep the result with `save`.
+        A file of `pickle`, `joblib.dump` or `pandas.to_pickle`, which may be compressed by gzip,
+        zlib, bz2 or xz. It is not changed; keep the result with `save`.
 
     Returns
     -------
@@ -129,4 +130,4 @@ def upgrade(path: str | os.PathLike[str]) -> Any:
     with open(name, "rb") as file:
         if file.peek().startswith(_ZIP_START):
             raise ValueError(f"{name} is no pickle; if rs.save wrote it, open it with rs.load")
-        return upgraded(file)
+        return upgraded(file.read(), name)

@@ -4,11 +4,18 @@ Their objects are first read as stand-ins, which only hold the old attributes. T
 pickled again, with each stand-in as the object rebuilt from it, which reaches every container.
 """
 
+import bz2
 import contextlib
 import dataclasses
+import gzip
+import importlib
+import inspect
+import io
+import lzma
 import pickle
+import zlib
 from collections.abc import Callable
-from typing import Any, BinaryIO
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -23,6 +30,8 @@ _SAME_MODULES = {
     *("measures._asm", "measures._measure", "measures._negations", "relations._clustering"),
 }
 _SAME_CLASSES = {"Verdict"}
+# By the first bytes of what joblib and pandas write; no pickle starts with these.
+_COMPRESSIONS = {b"\x1f\x8b": gzip, b"BZh": bz2, b"\xfd7zXZ": lzma, b"x": zlib}
 
 
 class _StandIn:
@@ -46,16 +55,38 @@ class _StandIn:
         return self.rebuilt().__reduce__()
 
 
-class _Reader(pickle.Unpickler):
+class _StandingIn:
+    """Makes any unpickler give stand-ins."""
+
     def find_class(self, module: str, name: str) -> Any:
         package, _, inner = module.partition(".")
         if package != "resemblance" or inner in _SAME_MODULES or name in _SAME_CLASSES:
-            return super().find_class(module, name)
+            return super().find_class(module, name)  # type: ignore[misc]
         return type(name, (_StandIn,), {})
 
 
-def upgraded(file: BinaryIO) -> Any:
-    return pickle.loads(pickle.dumps(_Reader(file).load(), pickle.HIGHEST_PROTOCOL))
+def _reader(contents: bytes) -> Any:
+    for start, compression in _COMPRESSIONS.items():
+        if contents.startswith(start):
+            contents = compression.decompress(contents)
+    unpickler: Any = pickle.Unpickler
+    arguments: list[Any] = [io.BytesIO(contents)]
+    # joblib writes arrays between the pickle's instructions, so only its own unpickler reads them.
+    if b"joblib.numpy_pickle" in contents:
+        unpickler = importlib.import_module("joblib.numpy_pickle").NumpyUnpickler
+        asks_order = "ensure_native_byte_order" in inspect.signature(unpickler).parameters
+        arguments = ["", *arguments, *[True] * asks_order]
+    return type("Reader", (_StandingIn, unpickler), {})(*arguments)
+
+
+def upgraded(contents: bytes, name: str) -> Any:
+    try:
+        old = _reader(contents).load()
+    except (MemoryError, ImportError):
+        raise
+    except Exception as error:  # Each library has its own errors for bad bytes.
+        raise ValueError(f"{name} could not be read as a pickle: {error!r}") from error
+    return pickle.loads(pickle.dumps(old, pickle.HIGHEST_PROTOCOL))
 
 
 def _attributes(old: Any, names: str) -> dict[str, Any]:

@@ -26,8 +26,8 @@ class Kind(NamedTuple):
 
 def unsavable(what: str) -> TypeError:
     return TypeError(
-        f"cannot save {what}; make labels and cells text, numbers, dates or tuples of those, or "
-        "use pickle, which can name any class"
+        f"cannot save {what}; make tables pandas's, arrays plain ones, and labels and cells text, "
+        "numbers, dates or tuples of those, or use pickle, which can name any class"
     )
 
 
