@@ -259,3 +259,15 @@ def test_bad_input(call, message):
 def test_cells_show_numbers_that_can_be_told_apart(ax, shown):
     plot.heatmap([[float(number) for number in shown.split()]], ax=ax)
     assert [text.get_text() for text in ax.texts] == shown.split()
+
+
+def test_a_dendrogram_of_rows_or_of_their_pairs():
+    def heights(S, **options):
+        brackets = plot.dendrogram(S, **options).collections[-1].get_segments()
+        return [bracket[1, 0] for bracket in brackets]
+
+    rows = [[1], [2], [4], [8]]
+    assert heights(rows, measure=rs.measures.manhattan) == [1, 2, 4]
+    assert heights(rows, measure=rs.measures.fuzzy_jaccard) == [0.5] * 3
+    assert heights(rs.pairs(rows, measure=rs.measures.manhattan, threshold=3)) == [1, 2]
+    assert heights(rs.pairs(rows, measure=rs.measures.manhattan, threshold=0)) == []

@@ -121,3 +121,11 @@ def test_the_remedy_for_a_misread_file_works(text, message, remedy):
         relations.closure(pd.read_csv(StringIO(text)))
     found = relations.closure(pd.read_csv(StringIO(text), **remedy))
     assert found.loc["a"].tolist() == [1, 0.5]
+
+
+def test_a_dict_is_a_fuzzy_set_and_a_label_that_it_lacks_is_named():
+    rules = pd.DataFrame([[1.0, 0.2], [0.1, 0.8]], ["cold", "hot"], ["heater", "fan"])
+    inferred = relations.compose({"hot": 0.7, "cold": 0.3}, rules)
+    assert inferred.to_dict() == {"heater": 0.3, "fan": 0.7}
+    with pytest.raises(ValueError, match="'cold' is among the rows of B but not"):
+        relations.compose(pd.Series({"hot": 0.7}), rules)

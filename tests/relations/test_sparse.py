@@ -235,3 +235,42 @@ def test_negative_and_missing_entries_are_named(value):
         relations.compose(sparse.eye_array(2), S.toarray())
     with pytest.raises(ValueError, match=r"A\[0, 0\] is 2.0, but tnorm='product' needs"):
         relations.compose(2 * sparse.eye_array(2), np.eye(2), tnorm="product")
+
+
+@pytest.mark.parametrize(
+    ("measure", "within", "past"), [(m.manhattan, 1, 4), (m.fuzzy_jaccard, 0.5, 0.1)]
+)
+def test_pairs_refuse_a_level_whose_links_they_lack(measure, within, past, tmp_path):
+    rs.save(rs.pairs([[1], [2], [6]], measure=measure, threshold=within), tmp_path / "pairs")
+    found = rs.load(tmp_path / "pairs")
+    for level in within, within - 1e-15, within + 1e-15:
+        assert relations.clusters(found, level=level).tolist() == [0, 0, 1]
+    with pytest.raises(ValueError, match=f"find them with threshold={past}"):
+        relations.clusters(found, level=past)
+
+
+def test_complete_takes_the_kind_of_pairs():
+    found = rs.pairs([[1], [2], [6]], measure=m.manhattan, threshold=1)
+    assert relations.complete(found)[0].tolist() == [0, 1, np.inf]
+
+
+@pytest.mark.parametrize("dtype", ["u1", "i1", "i4", "u8"])
+def test_repeats_never_wrap_around(dtype):
+    def thrice(weight):
+        return sparse.coo_array((np.full(3, weight, dtype), ([0] * 3, [1] * 3)), (2, 2))
+
+    assert relations.power(thrice(40), 1).data.tolist() == [120]
+    with pytest.raises(ValueError, match="does not fit"):
+        relations.clusters(thrice(np.iinfo(dtype).max), level=1)
+
+
+def test_what_is_no_relation_gets_its_remedy():
+    rows = [{"a"}, {"a", "b"}, {"c"}]
+    for given, remedy in [
+        (rows, "measure="),
+        (rs.pairwise(rows, measure=m.jaccard, condensed=True), "squareform"),
+        (rs.nearest(rows, measure=m.jaccard, k=1), "to_sparse"),
+        (rs.Index(rows, measure=m.jaccard), "its pairs"),
+    ]:
+        with pytest.raises((TypeError, ValueError), match=remedy):
+            relations.clusters(given, level=0.5)

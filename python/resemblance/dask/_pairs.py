@@ -80,7 +80,8 @@ def pairs(
         [da.from_delayed(band, (np.nan,), meta=np.empty(0, pair)) for band in bands]
     )
     arrays = found["row"], found["column"], found["score"]
-    return LazyPairs(*arrays, x.index, y.index, (len(x.blocks), len(y.blocks)), measure.kind, once)
+    shape = len(x.blocks), len(y.blocks)
+    return LazyPairs(*arrays, x.index, y.index, shape, measure.kind, once, float(threshold))
 
 
 def _search_block(search: Any, pair: np.dtype[Any], x: Block, y: Block | None) -> Array:

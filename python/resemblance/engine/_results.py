@@ -97,6 +97,8 @@ class Pairs:
     symmetric : bool
         Whether each pair stands for both directions, as when rows were searched against
         themselves by a symmetric measure.
+    threshold : float
+        The worst score that the search would keep.
     """
 
     rows: Array
@@ -107,6 +109,7 @@ class Pairs:
     shape: tuple[int, int] | None = field(default=None, repr=False)
     kind: str | None = field(default=None, repr=False)
     symmetric: bool = field(default=False, repr=False)
+    threshold: float | None = field(default=None, repr=False)
 
     def __len__(self) -> int:
         return len(self.scores)

@@ -200,7 +200,9 @@ def pairs(
         # Under a filter, the pairs of two rows that pass it were found from both ends.
         kept = (rows < columns) | ~np.isin(rows, columns)
         rows, columns, scores = rows[kept], columns[kept], scores[kept]
-    return Pairs(rows, columns, scores, x.index, y.index, shape, measure.kind, once)
+    return Pairs(
+        rows, columns, scores, x.index, y.index, shape, measure.kind, once, float(threshold)
+    )
 
 
 def paired(setup: Setup, x: Rows, y: Rows, held: None, job: Job) -> Array:

@@ -10,9 +10,10 @@ from matplotlib.collections import LineCollection
 from .. import relations
 from .._inputs import labelled, refuse_cells
 from .._jobs import quiet_job
+from ..engine import BareMeasure, pairwise
 from ..neuromatrix import Decomposition
 from ..relations.cells import read_cells
-from ..relations.square import read_relation
+from ..relations.square import read_relation, refuse_beside_measure
 from ._drawing import axes, coloured_table, label_ticks, require_type
 
 _NO_COLOUR = "no colour stands for that"
@@ -70,6 +71,7 @@ def asymmetry(
 def dendrogram(
     S: Any,
     *,
+    measure: BareMeasure | None = None,
     kind: str | None = None,
     directed: bool | None = None,
     levels: Iterable[Any] | None = None,
@@ -80,30 +82,37 @@ def dendrogram(
     Parameters
     ----------
     S : array_like, table, sparse matrix or Pairs, shape (n, n)
-        Symmetric. Distances must join all objects.
-    kind, directed
+        Symmetric. Groups that no finite distance joins are drawn as separate trees.
+    measure, kind, directed
         As in `relations.clusters`.
     levels, ax
         As in `heatmap`.
     """
     from scipy.cluster.hierarchy import leaves_list
 
+    if measure is not None:
+        refuse_beside_measure(kind=kind, directed=directed, levels=levels)
+        S = pairwise(S, measure=measure)
+        kind = "distance" if measure.kind in ("distance", "dissimilarity") else "similarity"
     table = read_relation(
         S, levels, quiet_job(None), kind=kind, directed=directed, symmetric_for="a dendrogram"
     )
     kind = "distance" if table.distances else "similarity"
-    merges = relations.linkage(labelled(table.values, *table.axes), kind=kind)
-    count = len(table.values)
+    values, count, no_link = table.values, len(table.values), np.inf
+    if table.distances and (apart := values == np.inf).any():
+        no_link = 2 * float(values[np.isfinite(values)].max(initial=0)) + 1
+        values = np.where(apart, np.float64(no_link), values)
+    merges = relations.linkage(labelled(values, *table.axes), kind=kind)
     if count < 2:
         raise ValueError(f"S has shape {table.values.shape}, but a dendrogram needs two objects")
     # Similarities fall as heights rise, and the first merge is the closest pair.
     sign = 1 if table.distances else -1
-    leaves = float(table.values[tuple(merges[0, :2].astype(int))]) - sign * merges[0, 2]
+    leaves = float(values[tuple(merges[0, :2].astype(int))]) - sign * merges[0, 2]
     order = leaves_list(merges)
     across = np.concatenate([np.full(count, leaves), leaves + sign * merges[:, 2]])
     down = np.concatenate([np.argsort(order), np.empty(count - 1)])
     # SciPy's own drawing recurses, and single linkage makes chains too deep for that.
-    brackets = []
+    brackets, merges = [], merges[merges[:, 2] < no_link]
     for node, (a, b) in enumerate(merges[:, :2].astype(int), count):
         down[node] = (down[a] + down[b]) / 2
         brackets.append(np.column_stack([across[[a, node, node, b]], down[[a, a, b, b]]]))
@@ -113,7 +122,7 @@ def dendrogram(
     label_ticks(ax.yaxis, order if table.labels is None else table.labels[order])
     if table.levels:
         label_ticks(ax.xaxis, list(table.levels.values))
-    span = sign * (merges[-1, 2] or 1)
+    span = sign * (merges[:, 2].max(initial=0) or 1)
     ax.set(xlim=(leaves - 0.01 * span, leaves + 1.05 * span), ylim=(count - 0.5, -0.5))
     return ax
 

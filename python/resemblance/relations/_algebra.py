@@ -29,7 +29,7 @@ if TYPE_CHECKING:
 def complete(
     S: Any,
     *,
-    kind: str = "similarity",
+    kind: str | None = None,
     directed: bool | None = None,
     levels: Iterable[Any] | None = None,
 ) -> Array | pd.DataFrame:
@@ -44,8 +44,8 @@ def complete(
     ----------
     S : array_like or table, shape (n, n)
         A relation, or one triangle of a symmetric one.
-    kind : {"similarity", "distance"}
-        Whether greater values mean more alike, or less.
+    kind : {"similarity", "distance"}, optional
+        Whether greater values mean more alike, which is the default, or less. `Pairs` know theirs.
     directed : bool, optional
         With True, an empty cell is no link: 0 or the first of `levels`, or -inf if some cell is
         negative; for distances, inf or the last of `levels`. With False it equals its mirror, and
@@ -65,6 +65,8 @@ def complete(
     array([[0., 3.],
            [3., 0.]])
     """
+    if kind is None and not is_links(S):
+        kind = "similarity"
     table = read_relation(S, levels, quiet_job(None), kind=kind, directed=directed).refuse_gaps()
     return table.as_given(table.values.copy())
 
@@ -114,8 +116,8 @@ def compose(
     ----------
     A : array_like, table or sparse matrix, shape (n, m) or (m,)
     B : array_like, table or sparse matrix, shape (m, p) or (m,)
-        Its rows are matched with the columns of `A` by label, if both have labels. A vector or a
-        Series on either side is a fuzzy set. In a sparse matrix an absent entry is no link.
+        Its rows are matched with the columns of `A` by label, if both have labels. A vector, Series
+        or dict on either side is a fuzzy set. In a sparse matrix an absent entry is no link.
     tnorm : {"min", "product", "lukasiewicz"}
         T. The minimum takes any ordered values and is exact. The product and
         ``max(a + b - 1, 0)`` need values in [0, 1].

@@ -17,9 +17,9 @@ from ..engine import BareMeasure
 from ._hierarchy import chain_linkage, clusters_of, drops, linkage_of, merge_order, top_of_scale
 from ._hints import gives_column, gives_matrix
 from ._keys import extent, ordered_keys
-from ._links import Edges, is_links, read_edges
-from ._rows import clusters_of_rows, linkage_of_rows, refuse_beside_measure
-from .square import NO_CHAIN, Relation, read_relation
+from ._links import Edges, is_links, read_edges, refuse_level_past_threshold
+from ._rows import clusters_of_rows, linkage_of_rows
+from .square import NO_CHAIN, Relation, read_relation, refuse_beside_measure
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -103,7 +103,9 @@ def _clusters_of_scores(
     S: Any, level: Any, kind: str | None, directed: bool | None, levels: Any, job: Job
 ) -> Any:
     if levels is None and is_links(S):
-        return clusters_of(read_edges(S, kind, directed, _ASKER), level, job)
+        edges = read_edges(S, kind, directed, _ASKER)
+        refuse_level_past_threshold(S, level)
+        return clusters_of(edges, level, job)
     table = _read_symmetric(S, kind, directed, levels, job)
     order, links = _chain(table, job)
     if table.levels:

@@ -15,6 +15,7 @@ from .._inputs import (
     per_entry,
     place,
     plain,
+    real_number,
     rounding_noise,
 )
 from ..engine import Pairs
@@ -92,10 +93,19 @@ def read_sparse(data: Any, name: str) -> Sparse:
         raise ValueError(
             f"{name} has shape {data.shape}, but must be a matrix with sides under 2**31"
         )
-    matrix = sparse.csr_array(checked_sparse(data, name))
+    given = checked_sparse(data, name)
+    matrix = sparse.csr_array(given)
     if not matrix.has_canonical_format:
         matrix = matrix.copy()
         matrix.sum_duplicates()
+    if matrix.dtype.kind in "iu" and matrix.nnz < given.nnz:
+        # A sum that wraps around loses the type's whole range from the total.
+        lost = given.data.sum(dtype=float) - matrix.data.sum(dtype=float)
+        if abs(lost) > np.iinfo(matrix.dtype).max:
+            raise ValueError(
+                f"{name} repeats entries whose sum does not fit in {matrix.dtype}; build it from "
+                "floats, or give each link once"
+            )
     if not matrix.data.min(initial=0) >= 0:
         why = (
             "the links of a sparse relation are numbers from 0 up; remove the entry (from Pairs, "
@@ -117,6 +127,19 @@ def _kind_of(S: Any, kind: str | None) -> str:
             f"kind=, or find the pairs with a {kind}"
         )
     return str(S.kind)
+
+
+def refuse_level_past_threshold(S: Any, level: Any) -> None:
+    """`Pairs` lack the links past their threshold, so clusters there would come out split."""
+    if not isinstance(S, Pairs) or S.threshold is None:
+        return
+    level = real_number(plain(level), "level")
+    past = level - S.threshold if S.kind in _DISTANCE_KINDS else S.threshold - level
+    if past > rounding_noise(S.scores.dtype) * abs(level):
+        raise ValueError(
+            f"level is {level:g}, but S holds only the pairs within threshold={S.threshold:g}; "
+            f"find them with threshold={level:g}, or cluster the rows with measure="
+        )
 
 
 def _read_square(S: Any) -> tuple[Sparse, Any]:

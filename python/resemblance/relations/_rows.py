@@ -32,9 +32,3 @@ def linkage_of_rows(X: Any, measure: BareMeasure, job: Job) -> Array:
             ", so they have no height; use clusters, or leave out the rows that cannot be compared",
         )
     return linkage_of(Edges(first, second, scores, rows.count, rows.index, measure.kind), job)
-
-
-def refuse_beside_measure(**options: Any) -> None:
-    for name, value in options.items():
-        if value is not None:
-            raise TypeError(f"{name}= describes a table of scores; with measure=, leave it out")

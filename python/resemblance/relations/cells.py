@@ -5,7 +5,7 @@ Shared by the packages that read such tables; not part of the public interface.
 
 import math
 import numbers
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -33,6 +33,7 @@ from .._inputs import (
     row_labels,
 )
 from .._machine import require_memory
+from ..engine import Index, Neighbors
 from ._links import is_links, read_sparse
 
 _WORDS_PANDAS_DROPS = ("none", "null", "na", "n/a")
@@ -207,15 +208,15 @@ def read_factors(
     right = left if B is A else read_cells(B, "B", left.levels, any_factor=any_factor)
     if right.levels and not left.levels:
         left = read_cells(A, "A", right.levels, any_factor=any_factor)
+    inner, middle, order = left.axes[-1], right.relation_axes[0], None
+    if inner is not None and middle is not None:
+        order = match_labels(inner, middle, "the columns of A", "the rows of B")
     if left.values.shape[-1] != right.values.shape[0]:
         raise ValueError(
             f"A has shape {left.values.shape} and B has shape {right.values.shape}, but A needs a "
             "column per row of B"
         )
-    inner, middle = left.axes[-1], right.relation_axes[0]
-    if inner is None or middle is None:
-        return left, right, None
-    return left, right, match_labels(inner, middle, "the columns of A", "the rows of B")
+    return left, right, order
 
 
 def _remedy(cell: Any, scale: Levels | None, for_words: str, *, beside_numbers: bool) -> str:
@@ -235,6 +236,17 @@ def _remedy(cell: Any, scale: Levels | None, for_words: str, *, beside_numbers: 
 
 def _read_container(data: Any, name: str, scale: Levels | None, vectors: bool) -> Cells:
     """The cells as they are, which may be text."""
+    if isinstance(data, Index):
+        raise TypeError(f"{name} is an Index, but must hold scores; pass the result of its pairs")
+    if isinstance(data, Neighbors):
+        raise TypeError(
+            f"{name} is a Neighbors; pass {name}.to_sparse(), with directed=False if links go both "
+            "ways, and kind='distance' if they are distances"
+        )
+    if vectors and isinstance(data, Mapping) and all(map(np.isscalar, data.values())):
+        import pandas as pd
+
+        data = pd.Series(dict(data))
     if is_sparse(data):
         nbytes = math.prod(data.shape) * data.dtype.itemsize
         require_memory(nbytes, f"{name} as a dense relation", _OFFER_SPARSE)
@@ -251,6 +263,11 @@ def _read_container(data: Any, name: str, scale: Levels | None, vectors: bool) -
         return Cells(values.reshape(0, 0), (None, None), scale)
     if values.ndim != 2 and not (vectors and values.ndim == 1):
         wanted = "a matrix or a vector" if vectors else "a matrix"
+        if values.ndim == 1:
+            wanted += (
+                "; expand condensed scores with scipy.spatial.distance.squareform, and score rows "
+                "with rs.pairwise, or with measure= where the call takes it"
+            )
         raise ValueError(f"{name} has shape {values.shape}, but must be {wanted}")
     return Cells(values, axes, scale)
 

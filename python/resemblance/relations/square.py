@@ -279,3 +279,9 @@ def _doubt_about_mirroring(table: Relation, empty: Array, judged: bool) -> str |
             "directed=True if an empty cell is no link, or directed=False if it equals its mirror"
         )
     return None
+
+
+def refuse_beside_measure(**options: Any) -> None:
+    for name, value in options.items():
+        if value is not None:
+            raise TypeError(f"{name}= describes a table of scores; with measure=, leave it out")
