@@ -18,7 +18,7 @@ fi
 "$python" -m pip install --quiet cmake ninja pybind11
 [ -d "$site/numpy" ] || "$python" -m pip install --quiet --target "$site" --only-binary :all: \
   --platform manylinux_2_28_aarch64 --platform manylinux2014_aarch64 --python-version 3.11 \
-  narwhals numpy scipy pandas tqdm pytest hypothesis
+  narwhals numpy scipy pandas threadpoolctl tqdm pytest hypothesis
 
 cat >"$work/python" <<WRAPPER
 #!/bin/sh
