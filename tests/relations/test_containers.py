@@ -129,3 +129,5 @@ def test_a_dict_is_a_fuzzy_set_and_a_label_that_it_lacks_is_named():
     assert inferred.to_dict() == {"heater": 0.3, "fan": 0.7}
     with pytest.raises(ValueError, match="'cold' is among the rows of B but not"):
         relations.compose(pd.Series({"hot": 0.7}), rules)
+    with pytest.raises(ValueError, match=r"A\['cold'\] is nan"):
+        relations.compose({"hot": 0.7, "cold": None}, rules)

@@ -274,3 +274,11 @@ def test_what_is_no_relation_gets_its_remedy():
     ]:
         with pytest.raises((TypeError, ValueError), match=remedy):
             relations.clusters(given, level=0.5)
+
+
+def test_pairs_of_unknown_kind_are_not_taken_for_similarities():
+    found = rs.Pairs(np.array([0, 1]), np.array([1, 2]), np.array([0.1, 0.9]), shape=(3, 3))
+    with pytest.raises(ValueError, match="kind='distance'"):
+        relations.clusters(found, level=0.5, directed=False)
+    numbers = relations.clusters(found, level=0.5, directed=False, kind="distance")
+    assert numbers.tolist() == [0, 0, 1]

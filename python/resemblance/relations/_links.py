@@ -119,6 +119,11 @@ def _kind_of(S: Any, kind: str | None) -> str:
     """`Pairs` know their kind, and sparse matrices hold similarities unless told otherwise."""
     if kind is not None:
         one_of(kind, "kind", KINDS)
+    elif isinstance(S, Pairs) and not S.kind:
+        raise ValueError(
+            "S does not tell its measure's kind, like all Pairs from 0.1.0; pass "
+            "kind='similarity' or kind='distance'"
+        )
     if not (isinstance(S, Pairs) and S.kind):
         return kind or "similarity"
     if kind is not None and (kind == "distance") != (S.kind in _DISTANCE_KINDS):

@@ -243,7 +243,7 @@ def _read_container(data: Any, name: str, scale: Levels | None, vectors: bool) -
             f"{name} is a Neighbors; pass {name}.to_sparse(), with directed=False if links go both "
             "ways, and kind='distance' if they are distances"
         )
-    if vectors and isinstance(data, Mapping) and all(map(np.isscalar, data.values())):
+    if vectors and isinstance(data, Mapping) and not any(map(np.ndim, data.values())):
         import pandas as pd
 
         data = pd.Series(dict(data))
