@@ -79,7 +79,7 @@ def baskets(n):
         return np.minimum(one, other), np.maximum(one, other).astype(int), scores
 
     return Case(
-        rs.pairs(X, measure=m.jaccard, threshold=0.8, threads=THREADS),
+        pairs(X, None, m.jaccard, 0.8),
         same_pairs(0.8),
         {"SetSimilaritySearch": peer},
     )
