@@ -37,6 +37,9 @@ class Sink {
   // The matrix of a sink that keeps every score. Writing there stands for `take`.
   virtual Matrix<T> destination() const { return {}; }
 
+  // A hint that the row is about to get scores, for rows that come in no order.
+  virtual void anticipate(Index) const {}
+
   // If the sink has groups, a row has no use for the columns of its own.
   virtual Groups groups() const { return {}; }
 

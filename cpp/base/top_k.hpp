@@ -45,6 +45,13 @@ class TopK final : public Sink<T> {
 
   T bar(Index row) const override { return rows_[row].bar.load(std::memory_order_relaxed); }
 
+  void anticipate(Index row) const override {
+    __builtin_prefetch(&rows_[row], 1);
+    for (const Index end : {Index{0}, keys_.columns - 1}) {
+      __builtin_prefetch(keys_[row] + end, 1), __builtin_prefetch(columns_[row] + end, 1);
+    }
+  }
+
   bool wants(Index row, Index first, T key) override {
     const Lock lock(rows_[row]);
     return !(key < bar(row)) && (rows_[row].size < keys_.columns ||

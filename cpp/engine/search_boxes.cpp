@@ -71,6 +71,10 @@ class BoxWorker {
   // Up to kTeam queries, in the order of their homes.
   void operator()(std::span<const Query> queries) {
     queries_ = queries;
+    for (const Query query : queries) {
+      job_.sink.anticipate(query.row);
+      __builtin_prefetch((*job_.queries.dense(plan_.folds[0].left))[query.row]);
+    }
     Team all, neighbors;
     for (std::size_t q = 0; q < queries.size(); ++q) {
       const Index group = queries[q].home / kBoxGroup;

@@ -14,75 +14,61 @@ constexpr Index kNoColumn = __INT32_MAX__;
 
 constexpr int previous_lane(int lane) { return kWidth - 1 + lane; }
 
+// Entries in lanes. On an insertion, each entry of a list that loses to the new one gives way to it
+// or to its own predecessor: `admit` takes the losers of the vector before, and leaves its own.
 template <class T>
-struct Entry {
-  T key;
-  Index column;
-};
-
-// The best entries so far, best first. On an insertion, each entry that loses to the new one gives
-// way to it or to its own predecessor.
-template <class T>
-struct List;
+struct Entries;
 
 template <>
-struct List<double> {
-  double keys[kLongestRanking];
-  Index columns[kLongestRanking];
+struct Entries<double> {
+  Doubles keys;
+  Integers columns;
 
-  RS_INLINE void set(Index i, Entry<double> entry) {
-    keys[i] = entry.key, columns[i] = entry.column;
-  }
-  RS_INLINE Entry<double> get(Index i, double) const { return {keys[i], columns[i]}; }
+  RS_INLINE static Entries of(Doubles keys, Integers columns) { return {keys, columns}; }
+  RS_INLINE static Entries all(double key, Index column) { return {splat(key), splat(column)}; }
+  RS_INLINE Doubles keys_for(double) const { return keys; }
+  RS_INLINE Integers own_columns() const { return columns; }
 
-  RS_INLINE void insert(Index size, Entry<double> entry) {
-    const Doubles new_keys = splat(entry.key);
-    const Integers new_columns = splat(entry.column);
-    Doubles keys_before = new_keys;
-    Integers columns_before = new_columns;
-    for (Index at = 0; at < size; at += kWidth) {
-      const Doubles k = load(keys + at);
-      const Integers c = load(columns + at);
-      const auto stays = (k > new_keys) | ((k == new_keys) & (c < new_columns));
-      const Doubles lesser_keys = stays ? new_keys : k;
-      const Integers lesser_columns = stays ? new_columns : c;
-      store(keys + at, stays ? k : shuffle<previous_lane>(keys_before, lesser_keys));
-      store(columns + at, stays ? c : shuffle<previous_lane>(columns_before, lesser_columns));
-      keys_before = lesser_keys;
-      columns_before = lesser_columns;
-    }
+  RS_INLINE void admit(Entries entry, Entries& losers) {
+    const auto stays = (keys > entry.keys) | ((keys == entry.keys) & (columns < entry.columns));
+    const Entries before = losers;
+    losers = {stays ? entry.keys : keys, stays ? entry.columns : columns};
+    keys = stays ? keys : shuffle<previous_lane>(before.keys, losers.keys);
+    columns = stays ? columns : shuffle<previous_lane>(before.columns, losers.columns);
   }
 };
 
 // A float and its column fit in one positive double whose order is theirs, so min and max rank
 // them.
 template <>
-struct List<float> {
-  double packed[kLongestRanking];
+struct Entries<float> {
+  using Floats = Vec<float, kWidth>;
+  using Bits = Vec<std::int32_t, kWidth>;
+  Doubles packed;
 
-  RS_INLINE static double pack(Entry<float> entry) {
+  RS_INLINE static Entries of(Floats keys, Integers columns) {
     // Adding 0 makes the two zeros one.
-    const auto bits = __builtin_bit_cast(std::int32_t, entry.key + 0);
+    const auto bits = (Bits)(keys + 0);
+    const auto ordered = (Vec<std::uint32_t, kWidth>)(bits ^ (bits >> 31 | ~__INT32_MAX__));
+    return {(Doubles)(__builtin_convertvector(ordered, Integers) << 31 | (kNoColumn - columns))};
+  }
+  RS_INLINE static Entries all(float key, Index column) {
+    const auto bits = __builtin_bit_cast(std::int32_t, key + 0);
     const Index ordered = static_cast<std::uint32_t>(bits ^ (bits >> 31 | ~__INT32_MAX__));
-    return __builtin_bit_cast(double, ordered << 31 | (kNoColumn - entry.column));
+    return {(Doubles)splat(ordered << 31 | (kNoColumn - column))};
   }
-  RS_INLINE void set(Index i, Entry<float> entry) { packed[i] = pack(entry); }
   // A key of 0 comes back as that of a score of +0.
-  RS_INLINE Entry<float> get(Index i, float sign) const {
-    const auto both = __builtin_bit_cast(Index, packed[i]);
-    const auto ordered = static_cast<std::int32_t>(both >> 31);
-    const auto key = __builtin_bit_cast(float, ordered ^ (~ordered >> 31 | ~__INT32_MAX__));
-    return {key == 0 ? 0 * sign : key, kNoColumn - (both & kNoColumn)};
+  RS_INLINE Floats keys_for(float sign) const {
+    const auto ordered = __builtin_convertvector((Vec<std::uint64_t>)packed >> 31, Bits);
+    const auto keys = (Floats)(ordered ^ (~ordered >> 31 | ~__INT32_MAX__));
+    return (keys * sign + 0) * sign;
   }
+  RS_INLINE Integers own_columns() const { return ~(Integers)packed & kNoColumn; }
 
-  RS_INLINE void insert(Index size, Entry<float> entry) {
-    const Doubles news = splat(pack(entry));
-    Doubles before = news;
-    for (Index at = 0; at < size; at += kWidth) {
-      const Doubles own = load(packed + at), losers = min(own, news);
-      store(packed + at, max(own, shuffle<previous_lane>(before, losers)));
-      before = losers;
-    }
+  RS_INLINE void admit(Entries entry, Entries& losers) {
+    const Doubles before = losers.packed;
+    losers.packed = min(packed, entry.packed);
+    packed = max(packed, shuffle<previous_lane>(before, losers.packed));
   }
 };
 
@@ -116,25 +102,42 @@ T floor_of(const Offer<T>& offer, Index k) {
   return max_lanes(floors);
 }
 
-template <class T>
-Index insert(Ranking<T> ranking, const Offer<T>& offer, Index from) {
+// A list of a known few vectors stays in registers. `Fixed` is 0 for a longer one.
+template <class T, int Fixed>
+Index insert_into(Ranking<T> ranking, const Offer<T>& offer, Index from) {
   const auto first_at_least = array_kernels.of<T>().first_at_least;
-  List<T> list;
-  for (Index i = 0; i < ranking.size; ++i) list.set(i, {ranking.keys[i], ranking.columns[i]});
-  for (Index i = ranking.size; i < round_up(ranking.k, kWidth); ++i)
-    list.set(i, {-kInfinity<T>, kNoColumn});
+  const Index vectors = Fixed ? Fixed : ceil_div(ranking.k, kWidth),
+              last = (ranking.k - 1) % kWidth;
+  Entries<T> list[Fixed ? Fixed : kLongestRanking / kWidth];
+  // The last stands in for the skipped column.
+  T keys[kChunk + 1];
+  keys[kChunk] = -kInfinity<T>;
+  for (Index v = 0; v < vectors; ++v) {
+    const Index at = v * kWidth, held = ranking.size - at;
+    Vec<T, kWidth> own = Vec<T, kWidth>{} - kInfinity<T>;
+    Integers own_columns = splat(kNoColumn);
+    if (held >= kWidth)
+      own = load<T, kWidth>(ranking.keys + at), own_columns = load(ranking.columns + at);
+    RS_UNROLL for (int i = 0; i < kWidth - 1; ++i) {
+      if (i < held && held < kWidth)
+        own[i] = ranking.keys[at + i], own_columns[i] = ranking.columns[at + i];
+    }
+    list[v] = Entries<T>::of(own, own_columns);
+  }
 
   const T floor = ranking.size < ranking.k ? floor_of(offer, ranking.k) : -kInfinity<T>;
   for (Index i = from; i < offer.count; i += kChunk) {
-    const Entry<T> worst = list.get(ranking.k - 1, offer.sign);
-    const Vec<T> bar = splat(greater(worst.key, floor));
-    if (bar[0] > kLowestKey<T>)
-      i += first_at_least(offer.scores + i, offer.count - i, offer.sign, bar[0]);
+    const T worst = list[vectors - 1].keys_for(offer.sign)[last];
+    const Vec<T> bar = splat(greater(worst, floor));
+    if (bar[0] > kLowestKey<T> && offer.count - i > kChunk) {
+      i += first_at_least(offer.scores + i, offer.count - i, offer.sign, bar[0]) / kLanes<T> *
+           kLanes<T>;
+    }
     // A tie cannot win if the worst entry's column comes before all of these.
-    const bool ties_lose = worst.key >= floor && !offer.listed && worst.column < offer.first + i;
+    const bool ties_lose =
+        !offer.listed && worst >= floor && list[vectors - 1].own_columns()[last] < offer.first + i;
     // Candidates are marked a chunk at a time, so that the insertions run without surprises.
     const Index count = lesser(kChunk, offer.count - i);
-    T keys[kChunk];
     std::uint64_t marks = 0;
     for (Index at = 0; at < count; at += kLanes<T>) {
       const Index width = lesser<Index>(kLanes<T>, count - at);
@@ -146,16 +149,33 @@ Index insert(Ranking<T> ranking, const Offer<T>& offer, Index from) {
     for (; marks; marks &= marks - 1) {
       const Index at = __builtin_ctzll(marks), column = offer.column(i + at);
       const bool counts = column != offer.skipped;
-      ranking.size = lesser(ranking.k, ranking.size + counts);
-      list.insert(ranking.k, {counts ? keys[at] : -kInfinity<T>, counts ? column : kNoColumn});
+      ranking.size += counts;
+      const auto entry = Entries<T>::all(keys[counts ? at : kChunk], counts ? column : kNoColumn);
+      auto losers = entry;
+      for (Index v = 0; v < vectors; ++v) list[v].admit(entry, losers);
     }
   }
 
-  for (Index i = 0; i < ranking.size; ++i) {
-    const Entry<T> entry = list.get(i, offer.sign);
-    ranking.keys[i] = entry.key, ranking.columns[i] = entry.column;
+  ranking.size = lesser(ranking.size, ranking.k);
+  for (Index v = 0; v < vectors; ++v) {
+    const Index at = v * kWidth, held = ranking.size - at;
+    const auto own = list[v].keys_for(offer.sign);
+    const Integers own_columns = list[v].own_columns();
+    if (held >= kWidth) store(ranking.keys + at, own), store(ranking.columns + at, own_columns);
+    RS_UNROLL for (int i = 0; i < kWidth - 1; ++i) {
+      if (i < held && held < kWidth)
+        ranking.keys[at + i] = own[i], ranking.columns[at + i] = own_columns[i];
+    }
   }
   return ranking.size;
+}
+
+template <class T>
+Index insert(Ranking<T> ranking, const Offer<T>& offer, Index from) {
+  constexpr decltype(&insert_into<T, 0>) by_vectors[] = {insert_into<T, 0>, insert_into<T, 1>,
+                                                         insert_into<T, 2>, insert_into<T, 3>};
+  const Index vectors = ceil_div(ranking.k, kWidth);
+  return by_vectors[vectors < 4 ? vectors : 0](ranking, offer, from);
 }
 
 }  // namespace
