@@ -93,18 +93,17 @@ FusionOutcome fuse(const FusionProblem& problem, Index begin, Index end, Index o
   return kernel(problem, begin, end, offset, worker);
 }
 
-}  // namespace
-
-void place_leaves_in_doubles(const void* lanes, Index n, const FusionWorker& worker,
-                             Index* leaves) {
+// A vector of floats is two of doubles.
+template <class G>
+void place_leaves_of_floats(const float* lanes, Index hypotheses, const FusionWorker& worker,
+                            Index* leaves) {
+  G group{.worker = worker, .hypotheses{hypotheses}, .vectors{hypotheses}, .sources{2}};
+  const Index n = group.hypotheses;
   // Two sources, the lines, and two numbers for each source.
   V room[(2 + kLines) * kMostHypothesesAcross + 4];
-  Group<FusionLayout::across_rows, true> group{
-      .worker = worker, .hypotheses{n}, .vectors{n}, .sources{2}};
   group.in_lanes = room, group.result = room + 2 * n, group.other_lines = room + 3 * n;
   for (Index half = 0; half < 2; ++half) {
-    const float* const given = static_cast<const float*>(lanes) + half * kWidth;
-    for (Index i = 0; i < 2 * n; ++i) room[i] = load_as<V>(given + 2 * i * kWidth);
+    for (Index i = 0; i < 2 * n; ++i) room[i] = load_as<V>(lanes + (2 * i + half) * kWidth);
     group.admit(0);
     const Index* const own = place_leaves<true>(group, nullptr);
     for (Index slot = 0; slot < n; ++slot) {
@@ -112,6 +111,15 @@ void place_leaves_in_doubles(const void* lanes, Index n, const FusionWorker& wor
       store(leaves + (2 * slot + half) * kWidth, cell + (cell & -kWidth) + half * kWidth);
     }
   }
+}
+
+}  // namespace
+
+void place_leaves_in_doubles(const void* lanes, Index n, const FusionWorker& worker,
+                             Index* leaves) {
+  with_pair_group(n, [&]<class G>(std::type_identity<G>) {
+    place_leaves_of_floats<G>(static_cast<const float*>(lanes), n, worker, leaves);
+  });
 }
 
 const FusionKernels fusion_kernels{kWidth, scratch_size, fuse};

@@ -11,8 +11,6 @@ namespace {
 // Across rows, this many vectors or groups are read, fused and written at a time. Each step is then
 // a short loop whose turns overlap, and all stays in the first cache.
 constexpr Index kBlockVectors = 8192 / sizeof(V), kMostGroups = 32;
-// Two sources on up to this many hypotheses have their loops unrolled.
-constexpr Index kMostUnrolled = 6;
 
 RS_INLINE bool readable_in_place(const FusionMasses& masses) {
   return !masses.single && masses.hypothesis_stride == 1;
@@ -229,15 +227,22 @@ FusionOutcome fuse_across(const FusionProblem& problem, Index begin, Index end, 
   return outcome;
 }
 
-template <Index Hypotheses = 2>
-RS_INLINE auto pair_kernel(Index hypotheses) {
+// Gives use(type), with the type of group that suits a pair on so many hypotheses.
+template <Index Hypotheses = 2, class Use>
+RS_INLINE auto with_pair_group(Index hypotheses, Use use) {
   constexpr auto across_rows = FusionLayout::across_rows;
   if constexpr (Hypotheses > kMostUnrolled) {
-    return &fuse_across<Group<across_rows, true>>;
+    return use(std::type_identity<Group<across_rows, true>>{});
   } else {
-    return hypotheses == Hypotheses ? &fuse_across<Group<across_rows, true, Hypotheses>>
-                                    : pair_kernel<Hypotheses + 1>(hypotheses);
+    return hypotheses == Hypotheses
+               ? use(std::type_identity<Group<across_rows, true, Hypotheses>>{})
+               : with_pair_group<Hypotheses + 1>(hypotheses, use);
   }
+}
+
+RS_INLINE auto pair_kernel(Index hypotheses) {
+  return with_pair_group(hypotheses,
+                         []<class G>(std::type_identity<G>) { return &fuse_across<G>; });
 }
 
 }  // namespace

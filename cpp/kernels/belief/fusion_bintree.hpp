@@ -28,15 +28,21 @@ RS_INLINE auto probabilities(const G& group, Index s, Real equal_share) {
 // Batcher's merge exchange, in every lane at once.
 template <class G>
 RS_INLINE void sort_lanes(G& group, V* values, Index count) {
-  if (count < 2) return;
+  const auto exchange = [&](Index i, Index j) __attribute__((always_inline)) {
+    const V a = values[i], b = values[j];
+    values[i] = min(a, b), values[j] = max(a, b);
+  };
+  // A few are sorted by insertion, whose loops a compiler can unroll.
+  if (count <= kMostUnrolled) {
+    for (Index i = 1; i < count; ++i) {
+      for (Index j = i; j > 0; --j) exchange(j - 1, j);
+    }
+    return;
+  }
   const Index top = Index{1} << (63 - __builtin_clzll(count - 1));
   for (Index p = top; p > 0; p /= 2) {
     for (Index q = top, r = 0, gap = p; gap > 0; gap = q - p, q /= 2, r = p) {
-      for (Index i = r; i + gap < count; i += 1 + (((i + 1) & p) ^ r)) {
-        const V a = values[i], b = values[i + gap];
-        values[i] = min(a, b);
-        values[i + gap] = max(a, b);
-      }
+      for (Index i = r; i + gap < count; i += 1 + (((i + 1) & p) ^ r)) exchange(i, i + gap);
     }
     if (group.part_interrupted(count)) return;
   }

@@ -25,15 +25,21 @@ RS_INLINE Conjunction conjoin(G& group, Real lift) {
     return {splat(lift), kZero};
   }
   V* fused = group.line(0);
+  if constexpr (G::pair) {
+    const Clash clash = group.template gather<Clash>(
+        [&, a = group.masses(0), b = group.masses(1)](Clash& sums, Index v) {
+          sums.add(a(v), b(v));
+          fused[v] = a(v) * lift * b(v);
+        });
+    return {kZero, min(clash.by_lane(group), kOne)};
+  }
   group.each([&, mass = group.masses(0)](Index v) { fused[v] = mass(v) * lift; });
   V ignorance = group.frame(0) * lift, conflict{};
   for (Index s = 1; s < group.sources && !group.interrupted(group.vectors); ++s) {
     const auto mass = group.masses(s);
     const V frame = group.frame(s);
-    const auto step = [&](Index v, V m) {
-      fused[v] = G::pair ? fused[v] * m : fma(fused[v], m + frame, ignorance * m);
-    };
-    if (G::pair || any(conflict < Real{0.6} * lift)) {
+    const auto step = [&](Index v, V m) { fused[v] = fma(fused[v], m + frame, ignorance * m); };
+    if (any(conflict < Real{0.6} * lift)) {
       const Clash clashing = group.template gather<Clash>([&](Clash& clash, Index v) {
         const V m = mass(v);
         clash.add(fused[v], m);
@@ -45,7 +51,6 @@ RS_INLINE Conjunction conjoin(G& group, Real lift) {
     }
     ignorance *= frame;
   }
-  if constexpr (G::pair) return {kZero, min(conflict * (1 / lift), kOne)};
   // A high conflict is found sooner, and as well, from what survives.
   const V survivors = group.sum(fused) + ignorance;
   return {ignorance, (survivors < lift / 2 ? lift - survivors : conflict) * (1 / lift)};

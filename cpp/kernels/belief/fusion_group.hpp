@@ -22,6 +22,8 @@ constexpr V kZero{};
 constexpr V kOne = kZero + 1;
 // Added to a denominator that is 0 only when its numerator is.
 constexpr Real kTiny = kSingle ? 1e-36 : 1e-290;
+// Two sources on up to this many hypotheses have their loops unrolled.
+constexpr Index kMostUnrolled = 6;
 // The lines that a rule may work in.
 constexpr Index kLines = 6;
 
@@ -269,18 +271,15 @@ struct Group {
 
   // Of a pair across rows. Whatever is not plainly good is left for doubles to judge.
   RS_INLINE Integers admit_in_floats() {
-    Integers good = ~Integers{};
-    RS_UNROLL for (Index s = 0; s < 2; ++s) {
-      V* own = in_lanes + s * hypotheses;
-      V all = own[0], least = own[0];
-      for (Index v = 1; v < vectors; ++v) all += own[v], least = min(least, own[v]);
-      const V gap = 1 - all;
-      good &= (abs(gap) <= Real{0.99 * kSumTolerance}) & (least >= 0);
-      // This near to 1, three terms of the series are the reciprocal.
-      const V excess = fma(gap, gap, gap);
-      each([&](Index v) { own[v] = fma(own[v], excess, own[v]); });
-    }
-    return ~good;
+    V *const a = in_lanes, *const b = in_lanes + hypotheses;
+    V all_a = a[0], all_b = b[0], least = min(a[0], b[0]);
+    for (Index v = 1; v < vectors; ++v)
+      all_a += a[v], all_b += b[v], least = min(least, min(a[v], b[v]));
+    const V gap_a = 1 - all_a, gap_b = 1 - all_b, most = splat(Real{0.99 * kSumTolerance});
+    // This near to 1, three terms of the series are the reciprocal.
+    const V excess_a = fma(gap_a, gap_a, gap_a), excess_b = fma(gap_b, gap_b, gap_b);
+    each([&](Index v) { a[v] = fma(a[v], excess_a, a[v]), b[v] = fma(b[v], excess_b, b[v]); });
+    return ~((abs(gap_a) <= most) & (abs(gap_b) <= most) & (least >= 0));
   }
 };
 
