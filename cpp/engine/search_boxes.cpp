@@ -7,7 +7,6 @@
 #include <span>
 #include <utility>
 
-#include "base/stoppable_sort.hpp"
 #include "engine/rest_sink.hpp"
 #include "engine/scorer.hpp"
 
@@ -256,8 +255,13 @@ std::vector<Query> sorted_queries(const Search<T>& job, const Boxes<T>& boxes) {
                     static_cast<std::int32_t>(home)};
     }
   });
-  if (!own) stoppable_sort(queries, [](Query a, Query b) { return a.home < b.home; }, job.runner);
-  return queries;
+  if (own || table.rows == 1) return queries;
+  std::vector<std::int32_t> starts(boxes.leaves + 1);
+  for (const Query query : queries) ++starts[query.home + 1];
+  std::partial_sum(starts.begin(), starts.end(), starts.begin());
+  std::vector<Query> sorted(queries.size());
+  for (const Query query : queries) sorted[starts[query.home]++] = query;
+  return sorted;
 }
 
 // Returns the work that it took.

@@ -5,6 +5,7 @@
 // if none of its rows has a higher ceiling. Once few trees can, those rows are searched again.
 #include "engine/spanning.hpp"
 
+#include <functional>
 #include <mutex>
 #include <numeric>
 #include <tuple>
@@ -16,7 +17,7 @@
 namespace rs {
 namespace {
 
-constexpr Index kNeighbors = 7, kMostLinks = 8, kFewFeatures = 12;
+constexpr Index kNeighbors = 8, kMostLinks = 8, kFewFeatures = 12;
 template <class T>
 constexpr T kNone = -Interval<T>::kInfinity;
 using Numbers = std::vector<std::int32_t>;
@@ -157,9 +158,11 @@ class Forest {
         runner_(runner),
         tree_of_(base.rows),
         ceilings_(base.rows, kNone<T>),
-        trees_(base.rows) {
+        trees_(base.rows),
+        neighbors_(base.rows) {
     std::iota(tree_of_.begin(), tree_of_.end(), 0);
     pool_neighbors();
+    gather_ceilings();
   }
 
   std::vector<Link<T>> grow() && {
@@ -176,9 +179,15 @@ class Forest {
   struct Tree {
     Link<T> best{0, 0, kNone<T>};
     T ceiling = kNone<T>;
-    std::int32_t rows = 0;
+    std::int32_t rows = 1;
 
     bool can_join() const { return best.key > kNone<T> && best.key >= ceiling; }
+  };
+
+  // A row's neighbours that may still lie in other trees, the nearest last.
+  struct Neighbors {
+    T keys[kNeighbors];
+    std::int32_t columns[kNeighbors], left;
   };
 
   void pool_neighbors() {
@@ -189,34 +198,49 @@ class Forest {
                  base_.plan.lower_is_better, true);
     search(base_, base_.operands, Extent::own_rows, sink, runner_);
     sink.finish(runner_);
-    pool_.reserve(rows * k);
-    for (std::int32_t row = 0; row < rows; ++row) {
-      if (row % (1 << 16) == 0) runner_.checkpoint();
-      for (Index at = row * k; at < (row + 1) * k; ++at) {
-        const T key = sink.sign * scores[at];
-        ceilings_[row] = key > kNone<T> ? key : kNone<T>;
-        if (key > kNone<T>) pool_.push_back({row, static_cast<std::int32_t>(columns[at]), key});
+    pool_.resize(rows);
+    runner_.parallel_ranges(rows, 10, [&](Index begin, Index end) {
+      for (Index row = begin; row < end; ++row) {
+        Neighbors& own = neighbors_[row];
+        for (own.left = 0; own.left < k && sink.sign * scores[row * k + own.left] > kNone<T>;)
+          ++own.left;
+        for (Index i = 0; i < own.left; ++i) {
+          own.keys[own.left - 1 - i] = sink.sign * scores[row * k + i];
+          own.columns[own.left - 1 - i] = static_cast<std::int32_t>(columns[row * k + i]);
+        }
+        if (own.left == k) ceilings_[row] = own.keys[0];
       }
+    });
+  }
+
+  // Finds each tree's best link, and drops the links that lie within a tree.
+  void survey() {
+    for (Tree& tree : trees_) tree.best.key = kNone<T>;
+    const auto leaves = [&](Link<T> link) { return tree_of_[link.row] != tree_of_[link.column]; };
+    runner_.parallel_ranges(base_.rows, 10, [&](Index begin, Index end) {
+      for (auto row = static_cast<std::int32_t>(begin); row < end; ++row) {
+        Link<T>& link = pool_[row];
+        if (link.key == kNone<T> || leaves(link)) continue;
+        Neighbors& own = neighbors_[row];
+        while (own.left > 0 && tree_of_[own.columns[own.left - 1]] == tree_of_[row]) --own.left;
+        link = own.left ? Link<T>{row, own.columns[own.left - 1], own.keys[own.left - 1]}
+                        : Link<T>{row, row, kNone<T>};
+      }
+    });
+    pool_.erase(std::remove_if(pool_.begin() + base_.rows, pool_.end(), std::not_fn(leaves)),
+                pool_.end());
+    for (const Link<T>& link : pool_) {
+      Link<T>& best = trees_[tree_of_[link.row]].best;
+      if (link.key > best.key) best = link;
     }
   }
 
-  // Finds each tree's best link and ceiling, and drops the links within a tree.
-  void survey() {
-    std::ranges::fill(trees_, Tree{});
+  void gather_ceilings() {
+    for (Tree& tree : trees_) tree.ceiling = kNone<T>;
     for (Index row = 0; row < base_.rows; ++row) {
-      Tree& tree = trees_[tree_of_[row]];
-      tree.ceiling = std::max(tree.ceiling, ceilings_[row]), ++tree.rows;
+      T& ceiling = trees_[tree_of_[row]].ceiling;
+      ceiling = std::max(ceiling, ceilings_[row]);
     }
-    Index kept = 0;
-    for (Index i = 0; i < std::ssize(pool_); ++i) {
-      if (i % (1 << 18) == 0) runner_.checkpoint();
-      const Link<T> link = pool_[kept] = pool_[i];
-      const std::int32_t tree = tree_of_[link.row];
-      const bool leaves = tree != tree_of_[link.column];
-      if (leaves & (link.key > trees_[tree].best.key)) trees_[tree].best = link;
-      kept += leaves;
-    }
-    pool_.resize(kept);
   }
 
   // Makes every tree sure of its best link, but for the largest, which the others will reach.
@@ -234,7 +258,12 @@ class Forest {
     std::vector<Index> numbers(trees_.size());
     sets.number(numbers.data());
     for (auto& tree : tree_of_) tree = static_cast<std::int32_t>(numbers[tree]);
-    trees_.resize(base_.rows - links_.size());
+    std::vector<Tree> joined(base_.rows - links_.size(), {.rows = 0});
+    for (std::size_t t = 0; t < trees_.size(); ++t) {
+      Tree& into = joined[numbers[t]];
+      into.ceiling = std::max(into.ceiling, trees_[t].ceiling), into.rows += trees_[t].rows;
+    }
+    trees_ = std::move(joined);
     return links_.size() > before;
   }
 
@@ -243,7 +272,10 @@ class Forest {
   Numbers tree_of_;
   std::vector<T> ceilings_;
   std::vector<Tree> trees_;
-  std::vector<Link<T>> pool_, links_;
+  Buffer<Neighbors> neighbors_;
+  // Each row's link to the nearest of those, and then the links that searches have found.
+  std::vector<Link<T>> pool_;
+  std::vector<Link<T>> links_;
 };
 
 template <class T>
@@ -283,6 +315,7 @@ void Forest<T>::search_again() {
     ceilings_[row] = std::min<T>(ceilings_[row], sink.lists[tree_of_[row]].bar);
   for (const auto& list : sink.lists)
     pool_.insert(pool_.end(), list.links.begin(), list.links.end());
+  gather_ceilings();
   survey();
 }
 

@@ -14,6 +14,7 @@ from ._links import Edges
 
 # However large they are, rounding is never taken to part one whole number from the next.
 _MOST_SLACK = 0.25
+_FEW_LINKS = 1000
 
 
 def clusters_of(edges: Edges, level: Any, job: Job) -> Any:
@@ -62,7 +63,13 @@ def linkage_of(edges: Edges, job: Job) -> Array:
 
 def merge_order(links: Array, distances: bool) -> Array:
     """Links decide the order, since tiny similarities all round to one height."""
-    return (links if distances else reversed_order(links)).argsort(kind="stable")
+    keys = links if distances else reversed_order(links)
+    # The unstable sort is vectorised, and as good where nothing ties.
+    if len(keys) > _FEW_LINKS:
+        order = keys.argsort()
+        if (keys[order[1:]] != keys[order[:-1]]).all():
+            return order
+    return keys.argsort(kind="stable")
 
 
 def chain_linkage(order: Array, merges: Array, heights: Array) -> Array:
