@@ -50,6 +50,8 @@ struct Base {
   const Lazy<Boxes<T>> boxes;
   mutable BoxRecord box_record;
   const Lazy<Codes<T>> codes;
+  // How many small searches scan before cells of codes are tried again.
+  mutable std::atomic<int> code_pause{0};
 
   // Sparse rows, by operand.
   std::vector<std::optional<Postings<T>>> postings;

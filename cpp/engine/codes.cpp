@@ -43,38 +43,74 @@ std::optional<CodedGap> coded_gap(const Plan& plan) {
 // of a fold must allow for that once in an own sum and twice in the kernel's, since the fold is a
 // half, and for a few roundings of its own.
 template <class T>
-Codes<T>::Codes(const Plan& plan, const Operands<T>& rows, const Columns<T>& totals, Runner& runner)
+Codes<T>::Codes(const Plan& plan, const Operands<T>& rows, const Columns<T>& totals,
+                bool tries_cells, Runner& runner)
     : gap(*coded_gap(plan)),
       features(rows.columns(plan.folds[0].right)),
       words(round_up(features, 16) / 8),
       stride(round_up(words, 8)),
       span(static_cast<float>(top * (gap == CodedGap::squared ? std::sqrt(features) : features))),
-      facts(round_up(rows.rows, kCodeBlock)),
+      facts(rows.rows + kCodeBlock * (tries_cells ? Cells::kMost : 1)),
       band_ends(2 + 2 * plan.total_outputs(), kMostBands),
       plan_(plan),
       slack_(2 * (features + 8) * std::numeric_limits<T>::epsilon()),
       floor_(4 * features * kGreatestWeight * std::numeric_limits<T>::min()),
       lows_(features),
-      scales_(features, 1),
-      panels_(round_up(rows.rows, kCodeBlock) * words) {
+      scales_(features, 1) {
   choose_scale(rows);
-  const Index blocks = ceil_div(rows.rows, kCodeBlock);
+  const int operand = plan.folds[0].right;
+  if (tries_cells) cells = form_cells(*this, rows, operand, runner);
+  const Index places = cells.size() ? cells.order.size() : rows.rows;
+  panels_ = Buffer<std::uint64_t>(round_up(places, kCodeBlock) * words);
   std::atomic<bool> is_negative = false;
-  runner.parallel_ranges(blocks, kCodeBlock * (20 + features * 0.3), [&](Index begin, Index end) {
-    Scratch<T> widened;
-    std::vector<std::uint64_t> block(kCodeBlock * stride);
-    for (Index first = begin * kCodeBlock; first < end * kCodeBlock; first += kCodeBlock) {
-      const Index count = std::min(kCodeBlock, rows.rows - first);
-      const auto floats = floats_of(rows, plan.folds[0].right, first, count, widened);
-      if (encode(floats, false, block.data(), facts, first) && !is_negative) is_negative = true;
-      code_kernels().pack({block.data(), kCodeBlock, words, stride}, &panels_[first * words]);
-    }
-  });
-  for (Index row = rows.rows; row < blocks * kCodeBlock; ++row) {
-    facts.terms[row] = 0, facts.errors[row] = std::numeric_limits<float>::quiet_NaN();
-  }
+  runner.parallel_ranges(
+      ceil_div(places, kCodeBlock), kCodeBlock * (20 + features * 0.3),
+      [&](Index begin, Index end) {
+        const Index first = begin * kCodeBlock, count = std::min(end * kCodeBlock, places) - first;
+        const std::int32_t* const listed = cells.size() ? &cells.order[first] : nullptr;
+        if (encode_and_pack(rows, operand, listed, first, count, &panels_[first * words], facts,
+                            first))
+          is_negative = true;
+      });
   is_negative_ = is_negative;
-  form_bands(rows.rows, totals);
+  for (Cells::Shell& shell : cells.shells) {
+    const float* const errors = &facts.errors[shell.first];
+    // The two distances to the centre, and their difference, are rounded as floats.
+    const float slack = *std::max_element(errors, errors + shell.count) +
+                        8 * span * std::numeric_limits<float>::epsilon();
+    shell.inner -= slack, shell.outer += slack;
+  }
+  cells.outermost.resize(cells.size());
+  for (Index cell = 0; cell < cells.size(); ++cell) {
+    for (Index s = cells.starts[cell]; s < cells.starts[cell + 1]; ++s) {
+      cells.outermost[cell] = std::max(cells.outermost[cell], cells.shells[s].outer);
+    }
+  }
+  form_bands(places, totals);
+}
+
+template <class T>
+bool Codes<T>::encode_and_pack(const Operands<T>& rows, int operand, const std::int32_t* listed,
+                               Index first, Index count, std::uint64_t* out,
+                               const CodedFacts<T>& noted, Index at) const {
+  bool is_negative = false;
+  Scratch<T> widened;
+  std::vector<std::uint64_t> block(kCodeBlock * stride);
+  for (Index start = 0; start < count; start += kCodeBlock) {
+    Index size = std::min(kCodeBlock, count - start);
+    if (listed) size = std::find(listed + start, listed + start + size, -1) - (listed + start);
+    for (Index i = 0, step = listed ? 1 : size; i < size; i += step) {
+      const auto floats =
+          floats_of(rows, operand, listed ? listed[start + i] : first + start, step, widened);
+      is_negative |= encode(floats, false, &block[i * stride], noted, at + start + i);
+    }
+    // No reach is enough for a place that holds no row.
+    for (Index i = at + start + size; i < at + start + kCodeBlock; ++i) {
+      noted.terms[i] = 0, noted.errors[i] = std::numeric_limits<float>::quiet_NaN();
+    }
+    code_kernels().pack({block.data(), kCodeBlock, words, stride}, out + start * words);
+  }
+  return is_negative;
 }
 
 // Any scale is right, since a value beyond it only makes its row's error larger. That of a sample
@@ -125,24 +161,27 @@ bool Codes<T>::encode(Matrix<const T> rows, bool are_queries, std::uint64_t* out
 }
 
 template <class T>
-void Codes<T>::form_bands(Index rows, const Columns<T>& totals) {
+void Codes<T>::form_bands(Index places, const Columns<T>& totals) {
   const int sums = 1 + plan_.total_outputs();
   Interval<T> whole;
-  for (Index row = 0; row < rows; ++row) whole.include(facts.own[0][row]);
+  for (Index at = 0; at < places; ++at) {
+    if (row_at(at) >= 0) whole.include(facts.own[0][at]);
+  }
   const bool are_alike = sums == 1 && std::ranges::all_of(plan_.folds, is_gap);
   const T per_band = are_alike ? 0 : kMostBands / (whole.greatest - whole.least);
   std::vector<Interval<T>> ranges(kMostBands * sums);
   std::vector<float> errors(kMostBands);
-  for (Index row = 0; row < rows; ++row) {
-    const T place = (facts.own[0][row] - whole.least) * per_band;
+  for (Index at = 0; at < places; ++at) {
+    if (row_at(at) < 0) continue;
+    const T place = (facts.own[0][at] - whole.least) * per_band;
     const Index band = place < kMostBands ? static_cast<Index>(place) : kMostBands - 1;
     Interval<T>* const own = &ranges[band * sums];
-    own->include(facts.own[0][row]), own->include(facts.own[1][row]);
+    own->include(facts.own[0][at]), own->include(facts.own[1][at]);
     for (int t = 1; t < sums; ++t) {
-      const T total = totals[t - 1][row];
+      const T total = totals[t - 1][row_at(at)];
       own[t].include(total == total ? total : Interval<T>::kInfinity);
     }
-    errors[band] = std::max(errors[band], facts.errors[row]);
+    errors[band] = std::max(errors[band], facts.errors[at]);
   }
   for (Index band = 0; band < kMostBands; ++band) {
     if (ranges[band * sums].empty()) continue;

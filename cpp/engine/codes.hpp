@@ -7,10 +7,12 @@
 //                                            Σmax(x - y, 0) = (Σx - Σy + Σ|x - y|) / 2
 #pragma once
 
+#include <cmath>
 #include <optional>
 #include <vector>
 
 #include "engine/bounds.hpp"
+#include "engine/cells.hpp"
 #include "engine/rowwise.hpp"
 #include "kernels/engine/codes.hpp"
 
@@ -42,11 +44,26 @@ struct Families {
 template <class T>
 class Codes {
  public:
-  Codes(const Plan& plan, const Operands<T>& rows, const Columns<T>& totals, Runner& runner);
+  Codes(const Plan& plan, const Operands<T>& rows, const Columns<T>& totals, bool tries_cells,
+        Runner& runner);
 
   // Encodes rows to `out`, and notes their facts from `at` on. Returns whether any is negative.
   bool encode(Matrix<const T> rows, bool are_queries, std::uint64_t* out,
               const CodedFacts<T>& noted, Index at) const;
+
+  // Encodes and packs `count` base rows: those listed, of which -1 is none, or else from `first`
+  // on.
+  bool encode_and_pack(const Operands<T>& rows, int operand, const std::int32_t* listed,
+                       Index first, Index count, std::uint64_t* out, const CodedFacts<T>& noted,
+                       Index at) const;
+
+  float distance(std::int32_t gap_of_codes) const {
+    const auto sum = static_cast<float>(gap_of_codes);
+    return gap == CodedGap::squared ? std::sqrt(sum) : sum;
+  }
+
+  // Codes and facts are kept by place, which without cells is the row.
+  std::int32_t row_at(Index place) const { return cells.size() ? cells.order[place] : place; }
 
   CodedRows packed(Index first, Index count) const {
     return {
@@ -65,6 +82,8 @@ class Codes {
   // The greatest distance between two codes.
   const float span;
   const CodedFacts<T> facts;
+  // A shell's two distances allow for its rows' errors.
+  Cells cells;
 
   // The base rows in bands of like own sums, so that one distance tells much about a band's scores.
   // For each band, the two ends of the own sums and then of each total, and the greatest error.
@@ -74,7 +93,7 @@ class Codes {
 
  private:
   void choose_scale(const Operands<T>& rows);
-  void form_bands(Index rows, const Columns<T>& totals);
+  void form_bands(Index places, const Columns<T>& totals);
 
   const Plan& plan_;
   // The relative and the absolute rounding that any one sum of a pair may have, four times over.

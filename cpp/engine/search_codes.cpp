@@ -1,7 +1,10 @@
 // Wide dense rows. A query's bar becomes a radius, beyond which no row can reach it, and a scan of
 // the codes lists the rows that may lie within. Each of those is bounded on its own, and the few
 // that remain are scored exactly. Wherever that would take longer, the tiles score every pair.
+// If the codes lie in cells, a query starts in its own and scans only the shells within its radius.
 #include <cmath>
+#include <numeric>
+#include <span>
 #include <utility>
 
 #include "engine/narrow.hpp"
@@ -14,8 +17,12 @@ namespace {
 constexpr Index kFewestFeatures = 32, kFewestRows = 4096;
 // Encoding the rows takes about as long as scoring a tenth as many queries.
 constexpr Index kFewestQueries = 192;
+// Forming cells takes about as long as scanning the codes for half as many.
+constexpr Index kFewestQueriesForCells = 768;
 // Queries in a task, in one scan of a run of codes, and in the trial of a search that could mirror.
 constexpr Index kBand = 96, kStrip = 12, kTrial = 24;
+// With cells, few of a task's queries scan the same rows, so it takes more.
+constexpr Index kLongestBand = 256;
 // Candidates wait until there are so many, and are scored so many at a time.
 constexpr Index kBatch = 48, kRescored = 32;
 
@@ -45,17 +52,18 @@ Costs costs_of(const Search<T>& job) {
 template <class T>
 class CodeWorker {
  public:
-  CodeWorker(const Search<T>& job, const Codes<T>& codes)
+  CodeWorker(const Search<T>& job, const Codes<T>& codes, Index first_row = 0)
       : job_(job),
+        first_row_(first_row),
         plan_(job.base.plan),
         codes_(codes),
         costs_(costs_of(job)),
         operand_(plan_.folds[0].left),
         outputs_(plan_.fold_outputs()),
         totals_(plan_.total_outputs()),
-        height_(std::min(kBand, job.queries.rows)),
+        height_(std::min(codes.cells.size() ? kLongestBand : kBand, job.queries.rows)),
         run_(run_length(codes)),
-        room_(run_ + kBatch),
+        room_(std::max(run_, Cells::kShell) + kBatch),
         scan_(tile_scanner(job)),
         scorer_(job, plan_.program),
         bounds_(plan_.program, job.sink.sign, room_),
@@ -64,8 +72,8 @@ class CodeWorker {
         lists_(height_ * room_),
         ends_(2 * (outputs_ + totals_), room_),
         families_(5, room_),
-        sums_(outputs_, kRescored),
-        gathered_(kRescored * codes.features) {
+        sums_(outputs_, Cells::kShell),
+        gathered_(Panels<float>::kAlignment * codes.features) {
     for (int o = 0; o < outputs_; ++o) {
       bounds_.vary(o, ends_[2 * o], ends_[2 * o + 1]);
       scorer_.set_fold(o, sums_[o]);
@@ -78,11 +86,145 @@ class CodeWorker {
   }
 
   void operator()(Patch patch) {
+    patch.height -= std::max<Index>(first_row_ - patch.row, 0),
+        patch.row = std::max(patch.row, first_row_);
+    if (patch.height <= 0) return;
     row_ = patch.row;
     const auto floats = floats_of(job_.queries, operand_, patch.row, patch.height, widened_);
     is_negative_ = codes_.encode(floats, true, words_.data(), facts_, 0);
     std::fill_n(queries_, patch.height, Query{});
     std::fill_n(sizes_, patch.height, 0);
+    codes_.cells.size() ? search_cells(patch.height) : search_runs(patch);
+    for (Index i = 0; i < patch.height; ++i) settle(i);
+  }
+
+  double cycles() const { return cycles_; }
+
+ private:
+  static constexpr T kInfinity = Interval<T>::kInfinity;
+
+  void search_cells(Index height) {
+    const Cells& cells = codes_.cells;
+    const Index count = cells.size();
+    to_centres_.resize(height * count);
+    gathered_words_.resize(kStrip * codes_.stride);
+    listed_.resize(std::max(count, kStrip * Cells::kShell));
+    Index homes[kLongestBand];
+    float reaches[kLongestBand];
+    for (Index i = 0; i < height; ++i) {
+      const float no_reach = 0;
+      Index size = 0;
+      kernels_.select(codes_.gap,
+                      {{&words_[i * codes_.stride], 1, codes_.words, codes_.stride},
+                       &facts_.terms[i],
+                       &no_reach},
+                      {{cells.centres.data(), count, codes_.words, codes_.words},
+                       cells.terms.data(),
+                       cells.reaches.data()},
+                      0, {listed_.data(), 1, count, count}, &size);
+      float* const distances = &to_centres_[i * count];
+      for (Index cell = 0; cell < count; ++cell)
+        distances[cell] = codes_.distance(listed_[cell].gap);
+      homes[i] = std::min_element(distances, distances + count) - distances;
+      reaches[i] = radius(i) + facts_.errors[i];
+    }
+    Index near[kLongestBand];
+    std::iota(near, near + height, 0);
+    std::sort(near, near + height, [&](Index a, Index b) { return homes[a] < homes[b]; });
+    for (Index first = 0, end = 0; first < height; first = end) {
+      while (end < height && homes[near[end]] == homes[near[first]]) ++end;
+      const std::span<const Index> neighbors(near + first, end - first);
+      scan_cell(homes[near[first]], neighbors, reaches);
+      for (const Index i : neighbors) {
+        settle(i);
+        queries_[i].spent = kInfinity;
+        reaches[i] = radius(i) + facts_.errors[i];
+      }
+    }
+    for (Index cell = 0; cell < count; ++cell) {
+      if (cells.starts[cell] == cells.starts[cell + 1]) continue;
+      Index size = 0;
+      for (Index i = 0; i < height; ++i) {
+        near[size] = i;
+        size += (to_centres_[i * count + cell] - reaches[i] <= cells.outermost[cell]) &
+                (homes[i] != cell);
+      }
+      if (size > 0) scan_cell(cell, std::span(near, size), reaches);
+    }
+  }
+
+  void scan_cell(Index cell, std::span<const Index> queries, float* reaches) {
+    const Cells& cells = codes_.cells;
+    for (Index s = cells.starts[cell]; s < cells.starts[cell + 1]; ++s) {
+      if (s % 16 == 0) job_.runner.checkpoint();
+      const Cells::Shell shell = cells.shells[s];
+      Index near[kLongestBand], size = 0;
+      for (const Index i : queries) {
+        const float distance = to_centres_[i * cells.size() + cell];
+        near[size] = i;
+        size += (distance - reaches[i] <= shell.outer) & (distance + reaches[i] >= shell.inner);
+      }
+      for (Index top = 0; top < size; top += kStrip) {
+        scan_shell(shell, std::span(near + top, std::min(kStrip, size - top)), reaches);
+      }
+    }
+  }
+
+  void scan_shell(Cells::Shell shell, std::span<const Index> queries, float* reaches) {
+    const Index height = queries.size(), stride = codes_.stride;
+    std::int32_t terms[kStrip];
+    float own_reaches[kStrip];
+    Index sizes[kStrip]{};
+    for (Index q = 0; q < height; ++q) {
+      std::copy_n(&words_[queries[q] * stride], codes_.words, &gathered_words_[q * stride]);
+      terms[q] = facts_.terms[queries[q]], own_reaches[q] = reaches[queries[q]];
+    }
+    kernels_.select(codes_.gap,
+                    {{gathered_words_.data(), height, codes_.words, stride}, terms, own_reaches},
+                    codes_.packed(shell.first, shell.count), shell.first,
+                    {listed_.data(), height, Cells::kShell, Cells::kShell}, sizes);
+    const double alone = costs_.tiles(1, shell.count) / 2;
+    double saved = 0;
+    for (Index q = 0; q < height; ++q) saved += std::max(sizes[q] * per_candidate_ - alone, 0.0);
+    if (saved > costs_.rescoring * shell.count) pack_floats(shell);
+    for (Index q = 0; q < height; ++q) {
+      const Index i = queries[q];
+      if (packed_shell_ == shell.first && sizes[q] * per_candidate_ > alone) {
+        score_shell(shell, i);
+        cycles_ += alone, queries_[i].spent += alone;
+        continue;
+      }
+      std::copy_n(&listed_[q * Cells::kShell], sizes[q], &lists_[i * room_ + sizes_[i]]);
+      const double cost = costs_.scan * shell.count + sizes[q] * per_candidate_;
+      cycles_ += cost, queries_[i].spent += cost;
+      if ((sizes_[i] += sizes[q]) < kBatch) continue;
+      settle(i);
+      reaches[i] = radius(i) + facts_.errors[i];
+    }
+  }
+
+  // Where the codes let most rows pass, the queries share one gathering of them.
+  void pack_floats(Cells::Shell shell) {
+    if (std::exchange(packed_shell_, shell.first) == shell.first) return;
+    const Index width = array_kernels().panel_bytes / sizeof(T), features = codes_.features;
+    T* const panels = shell_panels_.with_room(Cells::kShell * features);
+    for (Index first = 0; first < shell.count; first += width) {
+      const auto rows =
+          gather(&codes_.cells.order[shell.first + first], std::min(width, shell.count - first));
+      array_kernels().of<T>().transpose(rows, panels + first * features, rows.rows);
+    }
+    cycles_ += costs_.rescoring * shell.count;
+  }
+
+  void score_shell(Cells::Shell shell, Index i) {
+    const auto x = floats_of(job_.queries, operand_, row_ + i, 1, widened_);
+    fold_each([&](FoldSpec spec, T* const* out) {
+      folds_.tile(spec, x, shell_panels_.with_room(0), shell.count, out, 0);
+    });
+    scorer_.send_listed(row_ + i, &codes_.cells.order[shell.first], shell.count);
+  }
+
+  void search_runs(Patch patch) {
     // Each try in vain triples the runs that are left to the tiles before the next.
     for (Index first = patch.first, pause = 1; first < patch.end;) {
       job_.runner.checkpoint();
@@ -92,13 +234,7 @@ class CodeWorker {
       if (!paid) scan({patch.row, patch.height, tried, first});
       pause = paid ? ceil_div(pause, 3) : 3 * pause;
     }
-    for (Index i = 0; i < patch.height; ++i) settle(i);
   }
-
-  double cycles() const { return cycles_; }
-
- private:
-  static constexpr T kInfinity = Interval<T>::kInfinity;
 
   struct Query {
     // The radius holds for this bar. `spent` counts the cycles since, which a smaller one may save.
@@ -205,14 +341,14 @@ class CodeWorker {
   void settle(Index i) {
     const Index count = std::exchange(sizes_[i], 0);
     if (count == 0) return;
-    const Candidate* const list = &lists_[i * room_];
+    Candidate* const list = &lists_[i * room_];
     for (Index c = 0; c < count; ++c) {
-      const auto [column, gap] = list[c];
-      const float distance =
-          codes_.gap == CodedGap::squared ? std::sqrt(static_cast<float>(gap)) : gap;
-      const float error = facts_.errors[i] + codes_.facts.errors[column];
+      const Index place = list[c].column;
+      const float distance = codes_.distance(list[c].gap);
+      list[c].column = codes_.row_at(place);
+      const float error = facts_.errors[i] + codes_.facts.errors[place];
       families_[0][c] = distance - error, families_[1][c] = distance + error;
-      families_[2][c] = codes_.facts.own[0][column], families_[3][c] = codes_.facts.own[1][column];
+      families_[2][c] = codes_.facts.own[0][place], families_[3][c] = codes_.facts.own[1][place];
     }
     for (int t = 0; t < totals_; ++t) {
       T* const totals = ends_[2 * (outputs_ + t)];
@@ -235,28 +371,47 @@ class CodeWorker {
     per_candidate_ = costs_.candidate + costs_.rescoring * rescored_ / candidates_;
   }
 
-  void rescore(Index row, const std::int32_t* columns, Index count) {
+  Matrix<const T> gather(const std::int32_t* rows, Index count) {
     const Index features = codes_.features;
+    const auto* dense = job_.base.operands.dense(operand_);
+    // Each row's first lines are asked for at once, and the processor fetches the rest.
+    for (Index c = 0; dense && c < count; ++c) {
+      for (Index k = 0; k < std::min<Index>(features, 512 / sizeof(T)); k += 64 / sizeof(T))
+        __builtin_prefetch((*dense)[rows[c]] + k);
+    }
     for (Index c = 0; c < count; ++c) {
-      const auto y = floats_of(job_.base.operands, operand_, columns[c], 1, widened_);
+      const auto y = floats_of(job_.base.operands, operand_, rows[c], 1, widened_);
       std::copy_n(y.data, features, &gathered_[c * features]);
     }
-    const auto x = floats_of(job_.queries, operand_, row, 1, widened_);
+    return {gathered_.data(), count, features, features};
+  }
+
+  template <class Fold>
+  void fold_each(const Fold& fold) {
     int output = 0;
     for (const FoldCall& call : plan_.folds) {
       T* out[kMostOutputs];
       for (int o = 0; o < call.spec.outputs(); ++o) out[o] = sums_[output++];
-      fold_kernels().of<T>().totals(call.spec, {x.data, count, features, 0},
-                                    {gathered_.data(), count, features, features}, out);
+      fold(call.spec, out);
     }
+  }
+
+  void rescore(Index row, const std::int32_t* columns, Index count) {
+    const auto y = gather(columns, count), x = floats_of(job_.queries, operand_, row, 1, widened_);
+    fold_each([&](FoldSpec spec, T* const* out) {
+      folds_.totals(spec, {x.data, count, x.columns, 0}, y, out);
+    });
     scorer_.send_listed(row, columns, count);
     rescored_ += count;
   }
 
   const Search<T>& job_;
+  // The queries before it are done.
+  const Index first_row_;
   const Plan& plan_;
   const Codes<T>& codes_;
   const CodeKernels& kernels_ = code_kernels();
+  const FoldKernelsOf<T>& folds_ = fold_kernels().of<T>();
   const Costs costs_;
   const int operand_, outputs_, totals_;
   const Index height_, run_, room_;
@@ -269,9 +424,15 @@ class CodeWorker {
   Buffer<std::uint64_t> words_;
   CodedFacts<T> facts_;
   bool is_negative_ = false;
-  Query queries_[kBand];
+  Query queries_[kLongestBand];
   Buffer<Candidate> lists_;
-  Index sizes_[kBand];
+  Index sizes_[kLongestBand];
+  std::vector<float> to_centres_;
+  // Of the queries that scan one shell.
+  std::vector<std::uint64_t> gathered_words_;
+  std::vector<Candidate> listed_;
+  Scratch<T> shell_panels_;
+  Index packed_shell_ = -1;
 
   // The ends of the leaves; and the families' four arrays, followed by their keys.
   Columns<T> ends_, families_, sums_;
@@ -293,10 +454,15 @@ bool suits_codes(const Search<T>& job) {
 }
 
 template <class T>
-void search_all(const Search<T>& job, const Codes<T>& codes) {
-  const Grid grid{kBand, CodeWorker<T>::run_length(codes), costs_of(job).scan / 2,
-                  job.extent == Extent::upper_triangle, job.queries.rows < kBand ? 1 : 8};
-  for_each_patch(job, grid, [&] { return CodeWorker<T>(job, codes); });
+void search_all(const Search<T>& job, const Codes<T>& codes, Index first_row = 0) {
+  Grid grid{kBand, CodeWorker<T>::run_length(codes), costs_of(job).scan / 2,
+            job.extent == Extent::upper_triangle, job.queries.rows < kBand ? 1 : 8};
+  // Cells are in no order, so a task takes them all, and both directions of a pair.
+  if (codes.cells.size()) {
+    grid = {std::min(kLongestBand, ceil_div(job.queries.rows, 4)), job.base.rows,
+            grid.nanoseconds_per_pair / 8, false};
+  }
+  for_each_patch(job, grid, [&] { return CodeWorker<T>(job, codes, first_row); });
 }
 
 }  // namespace
@@ -309,25 +475,34 @@ void search_codes(const Search<T>& job) {
   if (base.queries_seen == job.queries.rows && job.queries.rows < kFewestQueries) {
     return search_tiles(job);
   }
+  if (job.queries.rows < kTrial && base.code_pause > 0) return --base.code_pause, search_tiles(job);
   job.runner.stage(0, 0);
-  const Codes<T>& codes = base.codes.get(base.plan, base.operands, base.totals, job.runner);
+  const bool tries_cells =
+      base.queries_seen > job.queries.rows || job.queries.rows >= kFewestQueriesForCells;
+  const Codes<T>& codes =
+      base.codes.get(base.plan, base.operands, base.totals, tries_cells, job.runner);
   job.runner.stage(0, 1);
-  const bool mirrors = job.extent == Extent::own_rows && (base.plan.symmetric || base.plan.mirror);
-  if (!mirrors && !job.reverse) return search_all(job, codes);
-  // The tiles would get half of the pairs as mirror images, so a few queries try for twice the
-  // gain.
+  const bool mirrors =
+      job.reverse || (job.extent == Extent::own_rows && (base.plan.symmetric || base.plan.mirror));
+  const bool has_cells = codes.cells.size() > 0;
+  if (!mirrors && !has_cells) return search_all(job, codes);
+  // A few queries try first, since cells cannot fall back on the tiles midway, and since those
+  // might get half of the pairs for nothing.
   Search<T> forward = job;
   forward.reverse = nullptr;
-  const Index tried = std::min(kTrial, job.queries.rows);
+  const Index tried =
+      std::min(has_cells ? ceil_div(job.queries.rows, 128) : job.queries.rows, kTrial);
   CodeWorker<T> trial(forward, codes);
   trial({0, tried, 0, base.rows});
+  const bool halves = mirrors || job.extent == Extent::upper_triangle;
+  const bool pays = (1 + halves) * trial.cycles() < costs_of(job).tiles(tried, base.rows);
+  base.code_pause = has_cells && !pays ? 32 : 0;
+  if (tried == job.queries.rows && !job.reverse) return;
+  if (pays) return search_all(forward, codes, tried);
   RestSink<T> sink(job.sink, job.queries.rows);
   for (Index row = 0; row < tried; ++row) sink.shield(row);
-  const bool pays = 2 * trial.cycles() < costs_of(job).tiles(tried, base.rows);
-  const Search<T> rest{
-      base, job.queries, job.totals, job.extent, sink, job.runner, pays ? nullptr : job.reverse,
-      false};
-  pays ? search_all(rest, codes) : search_tiles(rest);
+  search_tiles<T>(
+      {base, job.queries, job.totals, job.extent, sink, job.runner, job.reverse, false});
 }
 
 template void search_codes(const Search<float>&);

@@ -12,9 +12,9 @@ from resemblance.reference import measures as reference
 ROWS, WIDTH = 6001, 43
 
 
-def clustered(rng, count=ROWS, width=WIDTH):
-    centres = rng.random((150, width))
-    return centres[rng.integers(0, 150, count)] + 0.1 * rng.random((count, width))
+def clustered(rng, count=ROWS, width=WIDTH, clusters=150):
+    centres = rng.random((clusters, width))
+    return centres[rng.integers(0, clusters, count)] + 0.1 * rng.random((count, width))
 
 
 def with_outliers(rng):
@@ -37,6 +37,7 @@ def on_a_line(rng):
 
 INPUTS = {
     "clustered": clustered,
+    "cells": lambda rng: clustered(rng, clusters=8),
     "offset": lambda rng: clustered(rng) + 1e5,
     "outliers": with_outliers,
     "wide column": with_a_wide_column,
@@ -145,3 +146,29 @@ def test_rows_against_themselves(rng, measure, spread):
     if measure.properties["symmetric"]:
         passing &= np.arange(ROWS) > some[:, None]
     assert_array_equal(kept.columns[kept.rows % 17 == 0], np.nonzero(passing)[1])
+
+
+@pytest.mark.parametrize("measure", MEASURES | OTHERS)
+def test_rows_that_form_cells(isa, rng, measure):
+    """Rows near a plane, so that a query's neighbours lie in several cells."""
+    rows = (
+        rng.random((ROWS, 2)) @ rng.random((2, WIDTH)) / 1.5
+        + 0.2
+        + 0.03 * rng.random((ROWS, WIDTH))
+    )
+    X, Y = np.split(rows.astype(np.float32), [140])
+    assert_index_matches_matrix(X, Y, (MEASURES | OTHERS)[measure])
+
+
+@pytest.mark.parametrize("k", [1, 40, 900])
+def test_cells_of_rows_against_themselves(rng, k):
+    rows = np.floor(40 * clustered(rng, 4200, clusters=9)).astype(np.float16)
+    scores = rs.pairwise(rows[::50], rows, measure=m.euclidean)
+    scores[np.arange(84), np.arange(0, 4200, 50)] = np.nan
+    indices, best = reference.nearest(scores, k, True, own=False)
+    assert_array_equal(rs.nearest(rows, measure=m.euclidean, k=k).indices[::50], indices)
+    kept = rs.pairs(rows, measure=m.euclidean, threshold=best[0, 0])
+    later = np.arange(4200) > np.arange(0, 4200, 50)[:, None]
+    assert_array_equal(
+        kept.columns[kept.rows % 50 == 0], np.nonzero(later & (scores <= best[0, 0]))[1]
+    )
