@@ -24,6 +24,7 @@ PACKAGES = (
     *("numpy", "scipy", "pandas", "scikit-learn", "dask", "numba", "faiss-cpu", "numkong"),
     *("similaripy", "fastcluster", "evidencelib", "evtools-dst", "scikit-surprise", "gower"),
     *("SetSimilaritySearch", "sparse-dot-topn"),
+    *("pykdtree", "quitefastmst", "python-graphblas", "implicit", "myfm"),
 )
 
 
