@@ -3,6 +3,7 @@ project(resemblance LANGUAGES CXX)
 
 option(RESEMBLANCE_WERROR "Treat compiler warnings as errors" OFF)
 set(RESEMBLANCE_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
+set(RESEMBLANCE_UNSANITIZED "" CACHE STRING "Instruction sets whose kernels go without, such as avx512")
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
@@ -48,6 +49,9 @@ foreach(isa IN LISTS instruction_sets)
   add_library(kernels_${isa} OBJECT ${kernel_sources})
   target_compile_definitions(kernels_${isa} PRIVATE RS_ISA=${isa})
   target_compile_options(kernels_${isa} PRIVATE ${${isa}_flags} -fno-exceptions)
+  if(RESEMBLANCE_UNSANITIZED MATCHES ${isa})
+    target_compile_options(kernels_${isa} PRIVATE -fno-sanitize=all)
+  endif()
   target_sources(algorithms PRIVATE $<TARGET_OBJECTS:kernels_${isa}>)
 endforeach()
 

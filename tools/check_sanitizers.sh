@@ -6,9 +6,16 @@ cd "$(dirname "$0")/.."
 sanitizers=$1 && shift
 python=${PYTHON:-.venv/bin/python}
 target=$PWD/build/sanitized-${sanitizers%%,*}
+# Instrumented kernels are slow to compile. Those that this CPU cannot run go without, and so do
+# all but its best for threads, which every instruction set uses alike.
+unsanitized=$("$python" -c "
+from resemblance._core import Isa, active_isa
+best, threads = active_isa(), '$sanitizers' == 'thread'
+print(*(isa.name for isa in Isa if isa > best or (threads and isa < best)), sep=',')")
 "$python" -m pip install --quiet --no-deps --upgrade --target "$target/site" \
   -C build-dir="$target/objects" -C install.strip=false \
-  -C cmake.define.RESEMBLANCE_SANITIZE="$sanitizers" .
+  -C cmake.define.RESEMBLANCE_SANITIZE="$sanitizers" \
+  -C cmake.define.RESEMBLANCE_UNSANITIZED="$unsanitized" .
 
 if [ "$sanitizers" = thread ]; then
   # These bring allocators of their own, which crash or race under ThreadSanitizer.

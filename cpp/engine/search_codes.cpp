@@ -485,17 +485,18 @@ void search_codes(const Search<T>& job) {
   const bool mirrors =
       job.reverse || (job.extent == Extent::own_rows && (base.plan.symmetric || base.plan.mirror));
   const bool has_cells = codes.cells.size() > 0;
-  if (!mirrors && !has_cells) return search_all(job, codes);
+  if (!mirrors && !has_cells && job.queries.rows < kFewestQueriesForCells)
+    return search_all(job, codes);
   // A few queries try first, since cells cannot fall back on the tiles midway, and since those
   // might get half of the pairs cheaply, as mirror images.
   Search<T> forward = job;
   forward.reverse = nullptr;
   const Index tried =
-      std::min(has_cells ? ceil_div(job.queries.rows, 128) : job.queries.rows, kTrial);
+      std::min(has_cells || !mirrors ? ceil_div(job.queries.rows, 128) : job.queries.rows, kTrial);
   CodeWorker<T> trial(forward, codes);
   trial({0, tried, 0, base.rows});
   const bool halves = mirrors || job.extent == Extent::upper_triangle;
-  const bool pays = (halves ? 1.6 : 1) * trial.cycles() < costs_of(job).tiles(tried, base.rows);
+  const bool pays = (halves ? 1.6 : 1.2) * trial.cycles() < costs_of(job).tiles(tried, base.rows);
   base.code_pause = has_cells && !pays ? 32 : 0;
   if (tried == job.queries.rows && !job.reverse) return;
   if (pays) return search_all(forward, codes, tried);
