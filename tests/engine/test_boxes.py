@@ -100,7 +100,7 @@ def test_a_formula_that_fails_far_away_is_still_refused(rng):
         rs.nearest(Y[1000:], Y, measure=measure)
 
 
-def test_a_million_points_take_no_scan(rng):
+def test_a_million_points(rng):
     """A scan of these pairs would outlast any run of the tests."""
     X = rng.permutation(np.indices((100, 100, 100), np.float32).reshape(3, -1).T)
     assert (rs.nearest(X, measure=m.euclidean, k=3).scores == 1).all()

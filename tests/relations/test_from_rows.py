@@ -10,6 +10,7 @@ from scipy.spatial.distance import pdist
 import resemblance as rs
 from resemblance import measures as m
 from resemblance import relations
+from resemblance.reference import relations as reference
 
 
 def blobs(rng, n, d, centres=40):
@@ -50,6 +51,12 @@ def test_rows_give_the_hierarchy_of_their_matrix(name, rng):
             relations.clusters(X, measure=measure, level=level),
             relations.clusters(S, kind=kind, level=level),
         )
+
+
+def test_heights_are_those_of_the_best_spanning_tree(rng):
+    X = blobs(rng, 300, 40)
+    best = reference.spanning_scores(-rs.pairwise(X, measure=m.chebyshev))
+    np.testing.assert_array_equal(relations.linkage(X, measure=m.chebyshev)[:, 2], -best)
 
 
 def test_scipy_agrees(isa, rng):

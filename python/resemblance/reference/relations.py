@@ -91,3 +91,13 @@ def correct(S: NDArray[Any], support: float = 0.5) -> NDArray[Any]:
         falling = -np.sort(-np.minimum(row, others), axis=1)
         caps[x] = falling[np.arange(len(S)), needed[x] - 1]
     return np.where(needed > 0, np.minimum(S, caps), S).astype(S.dtype)
+
+
+def spanning_scores(S: Array) -> Array:
+    """The similarities along a best spanning tree, highest first, by Prim's method."""
+    is_outside, best, scores = np.arange(len(S)) > 0, S[0], []
+    while is_outside.any():
+        joining = np.flatnonzero(is_outside)[best[is_outside].argmax()]
+        scores.append(best[joining])
+        is_outside[joining], best = False, np.maximum(best, S[joining])
+    return np.sort(scores)[::-1]
