@@ -13,12 +13,14 @@ from .._jobs import Job, part_of, quiet_job, running
 from .._machine import require_memory
 from .._storage import stored
 from ._ease import CELLS_AT_ONCE
+from ._explaining import explained_votes
 from ._histories import Histories, known_histories
 from ._hold_out import hold_out, learn, usual_weights
 from ._item_neighbors import likes_of
-from ._model import Ballot, Recommender, explanation
+from ._model import Recommender
 from ._ratings import Ratings, require_ratings
 from ._sparse import column_of, owners_of
+from ._top_n import Ballot
 from ._voters import Voters, voter_names
 
 # The dense voters invert a matrix of the users or of the items, if either are at most this many.
@@ -103,18 +105,8 @@ class BlendFit:
             shares *= self._factors(rated, np.array([0]), np.array([item]), job) * (
                 shares.sum() > 0
             )
-        used = np.flatnonzero(shares)
-        used = used[np.argsort(-shares[used], kind="stable")]
         rating = np.append(rated.toarray(), self.ratings._by_user[:, [item]].toarray())
-        is_user = used >= items
-        return explanation(
-            self.ratings,
-            is_user,
-            used - is_user * items,
-            rating=rating[used],
-            similarity=similarity[used],
-            contribution=shares[used],
-        )
+        return explained_votes(self.ratings, shares, rating, similarity)
 
 
 def _positive(scores: Array) -> Sparse:

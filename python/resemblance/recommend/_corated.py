@@ -12,7 +12,7 @@ from .._inputs import Array, Sparse
 from .._jobs import Job, part_of
 from .._storage import stored
 from ..engine import pairwise
-from ._model import steps
+from ._top_n import steps
 
 _LEAST_SIMILARITY = 1e-12
 # Similarities in all: computed when fitting, kept when first needed, and held for one step.

@@ -25,11 +25,12 @@ from .._jobs import Job, part_of, quiet_job, running
 from .._machine import TooLargeError, require_memory
 from .._storage import stored
 from ..belief import fuse
+from ._explaining import explanation
 from ._fill_in import EPSILON, FillIn, memberships, soft_ratings
 from ._histories import Histories
-from ._model import explanation, steps
 from ._prediction import CELLS_AT_ONCE, Answer, PredictingFit, RatingPredictor, require_varied
 from ._ratings import Ratings, require_ratings
+from ._top_n import steps
 
 MOST_USERS, MOST_CELLS = 10_000, 50_000_000
 _RULES = ("mrc", "rc", "pcr6_sequential", "pcr6")

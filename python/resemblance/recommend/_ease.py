@@ -12,8 +12,8 @@ from .._inputs import Array, Sparse, compressed, with_values
 from .._jobs import ALL_THREADS, Job, part_of
 from .._storage import stored
 from ._dense import dots, lapack_threads
-from ._model import steps
 from ._sparse import owners_of
+from ._top_n import steps
 
 CELLS_AT_ONCE = 1 << 22
 _LARGEST_ON_ONE_THREAD = 500

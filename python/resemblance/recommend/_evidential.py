@@ -26,12 +26,13 @@ from .._storage import stored
 from ..belief import fuse
 from ._baselines import fit_baselines
 from ._corated import USUAL_SIGNAL, Neighbors, Similarities, estimate_signal, pick
+from ._explaining import explanation
 from ._factors import Posterior, fit_factors
 from ._habits import fit_habits
 from ._histories import Histories
-from ._model import Ballot, explanation, steps
 from ._prediction import CELLS_AT_ONCE, Answer, PredictingFit, RatingPredictor, require_varied
 from ._ratings import Ratings
+from ._top_n import Ballot, steps
 
 # The width of a neighbour's soft rating, in standard deviations of the prior.
 _SOFT_WIDTH = 0.6

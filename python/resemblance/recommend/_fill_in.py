@@ -13,10 +13,10 @@ from .._machine import require_memory
 from .._storage import stored
 from ..belief import Frame, fuse
 from ._ids import listed, positions
-from ._model import steps
 from ._prediction import CELLS_AT_ONCE
 from ._ratings import Ratings
 from ._reading import by_item
+from ._top_n import steps
 
 EPSILON = 1e-3
 

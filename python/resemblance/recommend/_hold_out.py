@@ -12,10 +12,10 @@ from .._jobs import Job
 from ._ease import CELLS_AT_ONCE
 from ._histories import Histories, known_histories
 from ._item_neighbors import trust_in
-from ._model import steps
 from ._ratings import Ratings
 from ._sparse import owners_of
 from ._splits import split_by_time
+from ._top_n import steps
 from ._voters import Voters, are_hits
 
 _HELD_SHARE = 0.2

@@ -23,12 +23,14 @@ from .._machine import require_memory
 from .._storage import stored
 from ..engine import Index, nearest
 from ..engine.names import refuse_as_measure
+from ._explaining import explained_votes
 from ._histories import Histories
-from ._model import Ballot, Recommender, explanation
+from ._model import Recommender
 from ._ratings import Ratings, require_ratings
 from ._scale import RatingScale
 from ._similar import as_taken, opinions_of, usual_measure
 from ._sparse import column_of, rows_of
+from ._top_n import Ballot
 
 _BLENDED_USERS, _BLENDED_ITEMS, _ITEMS = 20, 35, 50
 _USERS_AT_ONCE = 2048
@@ -192,17 +194,7 @@ class NeighborsFit:
             shares *= ballot.trust + (1 - ballot.trust) * self.fame[item]
             rating = np.append(rating, self.ratings._by_user[:, [item]].toarray())
             similarity = np.append(similarity, _dense_row(similar_users))
-        used = np.flatnonzero(shares)
-        used = used[np.argsort(-shares[used], kind="stable")]
-        is_user = used >= items
-        return explanation(
-            self.ratings,
-            is_user,
-            used - is_user * items,
-            rating=rating[used],
-            similarity=similarity[used],
-            contribution=shares[used],
-        )
+        return explained_votes(self.ratings, shares, rating, similarity)
 
 
 # The name in the pickles of 0.1.0, which must get as far as the error that names rs.upgrade.

@@ -15,9 +15,10 @@ from .._machine import require_memory
 from .._storage import stored
 from ._histories import Histories, newcomer_history
 from ._ids import is_one, listed, positions
-from ._model import Ballot, Recommender, steps
+from ._model import Recommender
 from ._ratings import Ratings, require_ratings
 from ._scale import RatingScale
+from ._top_n import Ballot, steps
 
 # Neighbours that are held at once, and cells of soft ratings that are fused at once.
 _NEIGHBORS_AT_ONCE = 1 << 24

@@ -10,8 +10,8 @@ from scipy.sparse import diags_array
 from .._inputs import Array, compressed, with_values
 from .._jobs import Job
 from ._histories import Histories, known_histories
-from ._model import Ballot, Group, TopN
 from ._ratings import Ratings
+from ._top_n import Ballot, Group, TopN
 
 METRICS = ("ndcg", "recall", "precision", "hit_rate", "map", "catalogue_coverage")
 

@@ -15,10 +15,10 @@ from .._storage import stored
 from ._ease import Ease
 from ._histories import Histories
 from ._item_neighbors import ItemNeighbors, NeighborsFit, trust_in
-from ._model import Ballot
 from ._ratings import Ratings
 from ._scale import RatingScale
 from ._sparse import column_of, owners_of
+from ._top_n import Ballot
 
 # A voter's scores are divided by the mean of its best few for the user, or by this if it is more.
 _BEST_FEW, _FAINTEST = 10, 1e-6

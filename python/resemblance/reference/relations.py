@@ -93,7 +93,7 @@ def correct(S: NDArray[Any], support: float = 0.5) -> NDArray[Any]:
     return np.where(needed > 0, np.minimum(S, caps), S).astype(S.dtype)
 
 
-def spanning_scores(S: Array) -> Array:
+def spanning_scores(S: NDArray[Any]) -> NDArray[Any]:
     """The similarities along a best spanning tree, highest first, by Prim's method."""
     is_outside, best, scores = np.arange(len(S)) > 0, S[0], []
     while is_outside.any():
