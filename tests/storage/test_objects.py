@@ -4,6 +4,7 @@ import copy
 import importlib
 import pickle
 import pickletools
+from zoneinfo import ZoneInfo
 
 import numpy as np
 import pandas as pd
@@ -63,7 +64,9 @@ def test_measures_keep_their_formulas(reloaded):
     mixed = pd.DataFrame(
         {
             "size": pd.Categorical(["s", "l"], ["s", "m", "l"], ordered=True),
-            "sold": pd.to_datetime(["2024-01-01", "2024-03-01"]).tz_localize("Europe/Paris"),
+            "sold": pd.to_datetime(["2024-01-01", "2024-03-01"]).tz_localize(
+                ZoneInfo("Europe/Paris")
+            ),
         }
     )
     measures = [m.gower(mixed), m.mahalanobis(TABLE.cov()), m.scipy("sokalsneath"), m.vegan("bray")]

@@ -110,6 +110,8 @@ def _in_one_format(texts: pd.Index) -> tuple[pd.DatetimeIndex, Array] | None:
     with warnings.catch_warnings(action="ignore"):
         guesses = {guess_datetime_format(sample, dayfirst=first) for first in (False, True)}
     whole = {form for form in guesses if form and "%Y" in form and "%d" in form}
+    # pandas 2 takes the name of a zone, such as CST, for text to pass over.
+    whole = {form for form in whole if not re.search("[A-Z]{2}", re.sub("%.", " ", form))}
     # No one writes the day between the year and the month.
     spelled = [form for form in whole if not form.startswith("%Y") or form.find("%d") > 4]
     # pandas reads "now" and "today" in every format.
